@@ -14,7 +14,7 @@ import pandas as pd
 from contenders import Job, race, shown
 from harness import scratch, table
 
-from neyman.methods.designs import Draw, average, identification
+from neyman.studies.designs import Draw, average, identification
 
 BOTH = ("DoubleML", "dml-rs")
 

@@ -13,7 +13,7 @@ from forest_peer import grf
 from harness import Timed, warm
 
 import neyman
-from neyman.methods.designs import generator
+from neyman.studies.designs import generator
 
 FOREST = {"n_estimators": 100, "min_samples_leaf": 5, "max_features": 7}
 LIGHTGBM = {"n_estimators": 100, "learning_rate": 0.1, "num_leaves": 31, "min_child_samples": 20, "max_bin": 255}

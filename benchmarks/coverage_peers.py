@@ -21,8 +21,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LassoCV, LogisticRegressionCV
 from threadpoolctl import threadpool_limits
 
-from neyman.methods.designs import Draw, generator
-from neyman.methods.designs.average import DESIGNS
+from neyman.studies.designs import Draw, generator
+from neyman.studies.designs.average import DESIGNS
 
 SEED = 1
 OUTPUT = Path(__file__).parent / "results" / "coverage_peers.csv"

@@ -19,8 +19,8 @@ from forest_peer import CASES, KEPT, POWER_REPLICATIONS, SEED, draws, judge
 from harness import table
 
 import neyman
-from neyman.methods.designs import Draw, generator
-from neyman.methods.designs.heterogeneous import DESIGNS
+from neyman.studies.designs import Draw, generator
+from neyman.studies.designs.heterogeneous import DESIGNS
 
 OURS = KEPT.with_name("forest_neyman.json")
 GROUP_REPLICATIONS = 300

@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neyman.methods.designs import Draw, generator
-from neyman.methods.designs.heterogeneous import DESIGNS
+from neyman.studies.designs import Draw, generator
+from neyman.studies.designs.heterogeneous import DESIGNS
 
 HERE = Path(__file__).resolve().parent
 KEPT = HERE / "results" / "forest_grf.json"

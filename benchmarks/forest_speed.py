@@ -20,8 +20,8 @@ from forest_peer import SEED, grf
 from harness import confounded, scratch, table, timed
 
 import neyman
-from neyman.methods.designs import generator
-from neyman.methods.designs.heterogeneous import DESIGNS
+from neyman.studies.designs import generator
+from neyman.studies.designs.heterogeneous import DESIGNS
 
 CAUSAL = {
     "small": (2_000, 10, 2000),

@@ -11,7 +11,7 @@ import pandas as pd
 from harness import RESULTS
 
 import neyman
-from neyman.methods.monte_carlo import summarise
+from neyman.studies.monte_carlo import summarise
 
 KEPT = RESULTS / "identification_coverage.csv"
 STUDIES = ("identification", "thin", "matching", "several_instruments")

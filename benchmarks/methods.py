@@ -16,7 +16,7 @@ import numpy as np
 from contenders import OURS, Job, ours, race
 from harness import NEYMAN, confounded, scratch, table, timed, warm
 
-from neyman.methods.designs import Draw
+from neyman.studies.designs import Draw
 
 SIZES = {"small": (1_500, 12), "large": (18_000, 30)}
 METHODS = {

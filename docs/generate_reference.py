@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from neyman.cli import COMMANDS
 from neyman.flows import baselines
-from neyman.methods import designs
+from neyman.studies import designs
 from neyman.options.estimators import KINDS
 from neyman.options.keys import Only
 from neyman.options.production import Gates

@@ -1,83 +1,102 @@
-"""One analysis from end to end: load, check, estimate, compare, report."""
+"""Any method from end to end: load, check, estimate, describe, compare, report."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import replace
-
-import numpy as np
+from functools import partial
+from typing import TypeVar
 
 from neyman.errors import GateError, InputError
-from neyman.flows import body
-from neyman.flows.challenges import challenge
-from neyman.flows.grid import estimate_grid
 from neyman.flows.recording import Mode, recorded
-from neyman.flows.resampling import estimated
-from neyman.inputs.missing import incomplete
-from neyman.inputs.sources import Source, open_source
-from neyman.methods.diagnostics import row, sampling
+from neyman.flows.robustness import questioned
+from neyman.inputs.opening import open_source
 from neyman.methods.learners.identity import cacheable, identity, modules
-from neyman.result import Details, Findings, Result, Section
+from neyman.report import grid, runs
+from neyman.report.content import Details, Findings
+from neyman.report.describe import describe_sample
+from neyman.result import Result
 from neyman.runtime import history, requirements
-from neyman.runtime.outputs import copy_outputs
 from neyman.runtime.record import Record
 from neyman.sample import Sample
-from neyman.spec import Spec
-from neyman.tasks.load import check, kept, load
+from neyman.spec import Analysis, Spec
+from neyman.tasks.check import check
+from neyman.tasks.load import Plan, kept, load
 from neyman.tasks.monitor import judge_rerun, monitor
-from neyman.tasks.report import report
+from neyman.tasks.report import publish, put_into_words, report
+from neyman.tasks.resample import with_resamples
+from neyman.tasks.step import rehearse
+
+T = TypeVar("T")
 
 
-def analyse(spec: Spec, mode: Mode, source: Source | None = None, original: Record | None = None) -> Result:
-    """`source` is the spec's data, if the caller has opened them; `original` is the run that this one repeats."""
-    with recorded(spec.shareable(), spec.method, spec.threads, mode) as record:
-        record.learners = {role: identity(learner) for role, learner in spec.learner}
+def analyse(spec: Spec, mode: Mode, plan: Plan | None = None, original: Record | None = None) -> Result:
+    """`plan` has the spec's data, if the caller has opened them; `original` is the run that this one repeats."""
+    run = spec.run
+    with recorded(spec.shareable(), spec.method.name, run.threads, mode) as record:
+        record.learners = {role: identity(learner) for role, learner in spec.learners.items()}
         record.requirements = requirements.pinned(*modules(record.learners))
-        cells = spec.cells()
-        with kept(source or open_source(spec.data, spec.sheet), spec, record.run_id) as keeping:
-            samples = load(list(cells.values()), keeping, record)
-            findings = estimate_grid(cells, samples, _estimate) if spec.grid else _estimate(samples[0], spec)
+        with kept(plan or Plan.of(spec, open_source(run.data, run.sheet)), record.run_id) as keeping:
+            samples = load(keeping)
+            findings = _findings(spec, samples)
         failures: list[str] = []
         if original:
             record.rerun_of = original.run_id
             findings += judge_rerun(findings, record, original)
         else:
-            details, failures = monitor(findings, record, samples[0].n, spec)
-            findings += details + _uncached(record, mode)
+            details, failures = monitor(findings, record, samples[0].n, run)
+            findings += details
+        own_code = sorted({name for one in record.learners.values() if not cacheable(one) for name in one["own_code"]})
+        if own_code and mode.cache:
+            findings += runs.uncached(own_code)
         outcome = " and ".join(dict.fromkeys(sample.outcome.name for sample in samples))
-        result = report(findings, record, outcome=outcome, n=samples[0].n, level=spec.level)
+        result = report(findings, record, outcome=outcome, n=samples[0].n, level=spec.analyses[0].options.level)
         if failures:
             raise GateError(failures, result)
-        result = copy_outputs(result, spec.out)
+        result = publish(result, run.out)
     if not original:
         history.mark_good(record)
     return result
 
 
-def _estimate(sample: Sample, spec: Spec) -> Findings:
-    waived = check(sample, spec)
-    findings = estimated(body(spec.method), sample, spec)
-    findings += challenge(findings, sample, spec)
-    if spec.missing == "indicator":
-        findings += _complete_cases(sample, spec)
-    findings += Details(diagnostics={"units": spec.units} if spec.units else {})
-    return sampling.described(replace(findings, warnings=[*sample.notes, *waived, *findings.warnings]), sample)
+def rehearsed(plan: Plan) -> list[tuple[Analysis, Sample, InputError | Details]]:
+    """Each analysis as far as its first fit: its refusal, or what is known of its sample by then."""
+
+    def until_first_fit(sample: Sample, analysis: Analysis) -> Details:
+        sample = _checked(sample, analysis)
+        rehearse(partial(_estimated, sample, analysis))
+        return describe_sample(sample, analysis.options)
+
+    samples = load(plan)
+    return list(zip(plan.spec.analyses, samples, _each(until_first_fit, plan.spec, samples), strict=True))
 
 
-def _complete_cases(sample: Sample, spec: Spec) -> Details:
-    """Marking missing controls can bias an estimate where dropping their rows would not, so both are shown."""
-    rows = np.flatnonzero(~incomplete(sample))
-    if len(rows) == sample.n:
-        return Details()
-    text, table = f"The {len(rows):,} rows with no missing control give no estimate.", []
-    with suppress(InputError):
-        if len(rows):
-            complete = sample.take(rows)
-            check(complete, spec)
-            table = [row(effect, effect=effect.name) for effect in body(spec.method)(complete, spec).effects]
-            text = f"The same analysis on the {len(rows):,} rows with no missing control."
-    return Details(sections={"complete_cases": Section("Complete cases", text, table, printed=True)})
+def _findings(spec: Spec, samples: list[Sample]) -> Findings:
+    cells = []
+    found = _each(lambda sample, analysis: _estimated(_checked(sample, analysis), analysis), spec, samples)
+    for analysis, sample, one in zip(spec.analyses, samples, found, strict=True):
+        findings = grid.refused(one) if isinstance(one, InputError) else one
+        cells.append(grid.Cell(dict(analysis.labels), sample.outcome.name, sample.n, findings))
+    findings = grid.together(cells) if spec.run.grid else cells[0].findings
+    return findings + Details(diagnostics={"units": spec.run.units} if spec.run.units else {})
 
 
-def _uncached(record: Record, mode: Mode) -> Details:
-    own = sorted({name for one in record.learners.values() if not cacheable(one) for name in one["own_code"]})
-    warning = f"Fits that use your own code ({', '.join(own)}) are not cached unless given a `cache_key`."
-    return Details([warning] if own and mode.cache else [])
+def _each(work: Callable[[Sample, Analysis], T], spec: Spec, samples: list[Sample]) -> list[T | InputError]:
+    """An analysis that is refused keeps its place in a grid, unless all are."""
+    found: list[T | InputError] = []
+    for analysis, sample in zip(spec.analyses, samples, strict=True):
+        try:
+            found.append(work(sample, analysis))
+        except InputError as refusal:
+            found.append(refusal)
+    if len(refusals := [one for one in found if isinstance(one, InputError)]) == len(found):
+        raise refusals[0]
+    return found
+
+
+def _checked(sample: Sample, analysis: Analysis) -> Sample:
+    waived = check(sample, analysis)
+    return replace(sample, notes=(*sample.notes, *waived)) if waived else sample
+
+
+def _estimated(sample: Sample, analysis: Analysis) -> Findings:
+    found = with_resamples(analysis.method.body(sample, analysis.options), sample, analysis)
+    return put_into_words(questioned(found, sample, analysis), sample, analysis.options)

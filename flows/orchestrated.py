@@ -1,13 +1,14 @@
-"""The bodies as Prefect flows."""
+"""The methods as Prefect flows. Schedules name a flow by this module's path, so it must stay."""
 
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, cast
 
-from prefect import Flow, flow, tags
+from prefect import Flow, State, flow, tags
 from prefect.artifacts import create_markdown_artifact
 from prefect.client.orchestration import get_client
 from prefect.context import FlowRunContext, TagsContext
@@ -15,13 +16,17 @@ from prefect.runtime import flow_run
 from prefect.states import Failed
 
 from neyman.errors import GateError, InputError, shareable
-from neyman.flows import BODIES
 from neyman.flows.analysis import analyse
 from neyman.flows.recording import Mode
+from neyman.flows.reruns import plan_rerun
 from neyman.inputs.files import located
+from neyman.options import validated
+from neyman.options.study import Study
+from neyman.registry import METHODS
 from neyman.report import tables
 from neyman.result import Result
 from neyman.runtime import reconcile, server
+from neyman.runtime.migrations import FORMAT_TAG, SCHEDULE_TAG
 from neyman.spec import Spec
 from neyman.tasks.prefect_tasks import PrefectExecutor
 
@@ -49,7 +54,7 @@ def orchestrate(name: str, spec: dict[str, Any], work: Work, mode: Mode) -> Resu
         stack.enter_context(tags(*_tags(spec, mode)))
         mark = stack.enter_context(reconcile.marked(mode.run_id, orchestrated=True))
         try:
-            state = globals()[name](spec, return_state=True)
+            state = flow_named(name)(spec, return_state=True)
         except Exception as error:
             if handover.outcome is None:
                 raise ConnectionError(
@@ -63,10 +68,14 @@ def orchestrate(name: str, spec: dict[str, Any], work: Work, mode: Mode) -> Resu
     if isinstance(handover.outcome, Exception):
         # Inside a user's flow the error would reach Prefect again, so there it goes without its cells.
         raise handover.outcome if FlowRunContext.get() is None else _redacted(handover.outcome)
-    return handover.outcome or cast(Result, state.result())
+    return handover.outcome or cast(State[Result], state).result()
 
 
-def _as_flow(name: str, description: str, plan: Callable[[dict[str, Any]], Work]) -> Flow[[dict[str, Any]], Result]:
+@cache
+def flow_named(name: str) -> Flow[[dict[str, Any]], Result]:
+    of_method = (f"Neyman's {name} estimator. The spec's `data` is a path or a URL.", partial(_analysis, name))
+    description, plan = FOR_ANY_METHOD.get(name, of_method)
+
     def run(spec: dict[str, Any]) -> Result:
         return _run(spec, plan)
 
@@ -74,20 +83,25 @@ def _as_flow(name: str, description: str, plan: Callable[[dict[str, Any]], Work]
     return flow(name=name, description=description, validate_parameters=False, persist_result=False)(run)
 
 
+def __getattr__(name: str) -> Flow[[dict[str, Any]], Result]:
+    if name not in METHODS and name not in FOR_ANY_METHOD:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return flow_named(name)
+
+
 def _run(spec: dict[str, Any], plan: Callable[[dict[str, Any]], Work]) -> Result:
     handover = _handover.get()
     try:
         with ExitStack() as stack:
-            keys = spec.given if isinstance(spec, Spec) else dict(spec)
-            work, mode = (handover.work, handover.mode) if handover else (plan(keys), Mode())
+            work, mode = (handover.work, handover.mode) if handover else (plan(spec), Mode())
             # A tagged task asks the server for a concurrency slot before it starts, so our tags stay on the flow.
-            stack.enter_context(TagsContext(current_tags=TagsContext.get().current_tags - {*_tags(keys, mode)}))
+            stack.enter_context(TagsContext(current_tags=TagsContext.get().current_tags - {*_tags(spec, mode)}))
             if handover is None:
                 reconcile.tidy(orchestrated=True)
                 stack.callback(stack.enter_context(reconcile.marked(mode.run_id, orchestrated=True)).unlink)
                 with get_client(sync_client=True) as client:
-                    client.update_flow_run(flow_run.id, tags=[*flow_run.tags, *_tags(keys, mode)])
-            cluster = None if keys.get("executor", "threads") == "threads" else keys["executor"]
+                    client.update_flow_run(flow_run.id, tags=[*flow_run.tags, *_tags(spec, mode)])
+            cluster = None if spec.get("executor", "threads") == "threads" else spec["executor"]
             outcome: Result | Exception = work(
                 replace(mode, executor=PrefectExecutor(cluster, stack), flow_run_id=flow_run.id)
             )
@@ -110,24 +124,21 @@ def _tags(spec: Mapping[str, Any], mode: Mode) -> list[str]:
 def _redacted(error: Exception) -> Exception:
     if isinstance(error, GateError):
         return GateError(error.failures, error.result)
-    text = shareable(error) + " (The run's error.txt, in NEYMAN_HOME, has the details.)" * (
-        shareable(error) != str(error)
-    )
+    if (text := shareable(error)) != str(error):
+        text += " (The run's error.txt, in NEYMAN_HOME, has the details.)"
     return InputError(text) if isinstance(error, InputError) else RuntimeError(text)
 
 
-def _analysis(method: str) -> Flow[[dict[str, Any]], Result]:
-    def plan(given: dict[str, Any]) -> Work:
-        if given.get("method", method) != method:
-            raise InputError(f"The spec says `method: {given['method']}`, but this is the flow {method}.")
-        return _planned({"method": method, **given})
-
-    return _as_flow(method, f"Neyman's {method} estimator. The spec's `data` is a path or a URL.", plan)
+def _analysis(method: str, given: dict[str, Any]) -> Work:
+    if given.get("method", method) != method:
+        raise InputError(f"The spec says `method: {given['method']}`, but this is the flow {method}.")
+    return _planned({"method": method, **given})
 
 
 def _planned(given: dict[str, Any]) -> Work:
-    spec = Spec.of(given).dated(flow_run.scheduled_start_time)
-    return lambda mode: analyse(spec.model_copy(update={"data": spec.data and located(spec.data)}), mode)
+    of_format_1 = SCHEDULE_TAG in flow_run.tags and FORMAT_TAG not in flow_run.tags
+    data = given.get("data") and located(given["data"])
+    return partial(analyse, Spec.of(given | {"data": data}, stored=of_format_1).dated(flow_run.scheduled_start_time))
 
 
 def _bootstrap(given: dict[str, Any]) -> Work:
@@ -135,21 +146,17 @@ def _bootstrap(given: dict[str, Any]) -> Work:
 
 
 def _study(given: dict[str, Any]) -> Work:
-    from neyman.flows.simulation import run_study
-    from neyman.options import validated
-    from neyman.options.study import Study
+    from neyman.flows.simulation import run_study  # its baselines import numba
 
-    study = validated(Study, given)
-    return lambda mode: run_study(study, mode)
+    return partial(run_study, validated(Study, given))
 
 
 def _rerun(given: dict[str, Any]) -> Work:
-    from neyman.flows.reruns import plan_rerun
-
     return plan_rerun(given["run"], given.get("data"))
 
 
-globals().update({method: _analysis(method) for method in BODIES})
-bootstrap = _as_flow("bootstrap", "The whole-pipeline bootstrap of the spec's method.", _bootstrap)
-simulate = _as_flow("simulate", "A Monte Carlo study of Neyman's estimators.", _study)
-rerun = _as_flow("rerun", "Repeats the past run `run`, on its snapshot or on `data`, and compares.", _rerun)
+FOR_ANY_METHOD: dict[str, tuple[str, Callable[[dict[str, Any]], Work]]] = {
+    "bootstrap": ("The whole-pipeline bootstrap of the spec's method.", _bootstrap),
+    "simulate": ("A Monte Carlo study of Neyman's estimators.", _study),
+    "rerun": ("Repeats the past run `run`, on its snapshot or on `data`, and compares.", _rerun),
+}

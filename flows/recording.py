@@ -36,7 +36,7 @@ def recorded(spec: dict[str, Any], method: str, workers: int | Literal["auto"], 
         spec=spec,
         versions=versions.environment(),
         requirements=requirements.pinned(),
-        code=versions.estimator_code(),
+        code=versions.source_code(),
         prefect_flow_run_id=mode.flow_run_id,
     )
     run = Run(record, mode.executor, threads.count(workers), mode.cache, mode.progress)
@@ -52,9 +52,9 @@ def recorded(spec: dict[str, Any], method: str, workers: int | Literal["auto"], 
                 yield record
             record.status = "finished"
         except BaseException as error:
-            record.status = (
-                "gated" if isinstance(error, GateError) else "refused" if isinstance(error, InputError) else "failed"
-            )
+            record.status = "refused" if isinstance(error, InputError) else "failed"
+            if isinstance(error, GateError):
+                record.status = "gated"
             record.error = shareable(error)
             with suppress(OSError):
                 (record.folder / "error.txt").write_text(traceback.format_exc())

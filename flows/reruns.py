@@ -10,13 +10,14 @@ from neyman.flows.analysis import analyse
 from neyman.flows.recording import Mode
 from neyman.inputs import archive
 from neyman.inputs.files import located
-from neyman.inputs.sources import Source, from_table, open_source
+from neyman.inputs.opening import open_source
+from neyman.inputs.source import Source, from_table
 from neyman.methods.learners.identity import identity, without_versions
 from neyman.result import Result
 from neyman.runtime import history, snapshots
 from neyman.runtime.record import Record
 from neyman.spec import Spec
-from neyman.tasks.load import used
+from neyman.tasks.load import Plan
 
 LEFT_BEHIND = ("out", "gates", "executor", "threads", "data", "register_as")
 """A rerun replaces no output, and goes nowhere that someone else's record names."""
@@ -25,7 +26,7 @@ LEFT_BEHIND = ("out", "gates", "executor", "threads", "data", "register_as")
 def plan_rerun(run: str, data: Any = None, learner: Any = None) -> Callable[[Mode], Result]:
     """`run` is an id or an archive. `data` and `learner` stand in for what the record cannot hold."""
     original, packed = archive.read(Path(run)) if run.lower().endswith(".zip") else (history.find(run), None)
-    if original.method == "simulate":
+    if original.is_study:
         raise InputError(f"Run {original.run_id} is a study. Repeat it with `neyman simulate FILE --no-cache`.")
     if original.result is None:
         raise InputError(f"Run {original.run_id} has no result to reproduce: it is {original.status}. {original.error}")
@@ -35,11 +36,11 @@ def plan_rerun(run: str, data: Any = None, learner: Any = None) -> Callable[[Mod
         source = open_source(keys["data"] or data, keys.get("sheet"))
     else:
         keys["data"], source = (run, from_table(packed)) if packed is not None else _own_data(original)
-    spec = Spec.of(keys | ({} if learner is None else {"learner": learner}))
-    used(list(spec.cells().values()), source)
+    spec = Spec.of(keys | ({} if learner is None else {"learner": learner}), stored=True)
+    plan = replace(Plan.of(spec, source), earlier=original.data.readings if original.data else {})
     if learner is None:
         _require_same_learners(spec, original)
-    return lambda mode: analyse(spec, replace(mode, cache=False), source, original)
+    return lambda mode: analyse(spec, replace(mode, cache=False), plan, original)
 
 
 def _own_data(original: Record) -> tuple[str, Source]:
@@ -53,7 +54,7 @@ def _own_data(original: Record) -> tuple[str, Source]:
 
 
 def _require_same_learners(spec: Spec, original: Record) -> None:
-    for role, learner in spec.learner:
+    for role, learner in spec.learners.items():
         recorded = original.learners[role]
         try:
             same = "class" not in recorded or _alike(identity(learner), recorded)

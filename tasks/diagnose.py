@@ -1,37 +1,40 @@
 """What the reader needs in order to judge a cross-fitted estimate."""
 
-from collections.abc import Sequence
-
-from neyman.methods.crossfit import CrossFit, Score, Solved
-from neyman.methods.diagnostics import arms, benchmarks, fits, overlap, residuals
+from neyman.estimation import Evidence
+from neyman.methods.crossfit import Solved
+from neyman.methods.diagnostics import fits, instruments, overlap, residuals
+from neyman.methods.diagnostics.arms import arms
+from neyman.methods.diagnostics.comparisons import comparisons
 from neyman.methods.scores.doubly_robust import Target
-from neyman.result import Details
-from neyman.sample import Sample
-from neyman.spec import Spec
-from neyman.tasks.step import step
+from neyman.tasks.step import Step, step
+
+anderson_rubin = Step("Anderson-Rubin set", instruments.first_stage)
+describe_compliance = Step("compliance", instruments.compliance)
 
 
 @step("diagnose")
-def diagnose_partially_linear(
-    sample: Sample, crossed: Sequence[CrossFit], score: Score, solved: Solved, spec: Spec
-) -> Details:
-    return (
-        overlap.require_variation(sample, crossed[0], spec)
-        + benchmarks.details(sample, spec)
-        + residuals.details(sample, crossed[0])
-        + fits.details(sample, crossed, score, solved, spec)
-    )
+def diagnose(solved: Solved, *, plot_residuals: bool = False) -> list[Evidence]:
+    """For any score. It refuses a treatment that the controls determine."""
+    sample, first = solved.sample, solved.crossed[0]
+    evidence = [*overlap.require_variation(sample, first, solved.options), comparisons(sample, solved.options)]
+    if plot_residuals:
+        evidence += residuals.binned(sample, first)
+    return [*evidence, *fits.evidence(solved)]
 
 
 @step("diagnose")
-def diagnose_average(
-    sample: Sample, crossed: Sequence[CrossFit], score: Score, solved: Solved, target: Target, spec: Spec
-) -> Details:
-    return (
-        overlap.require_variation(sample, crossed[0], spec)
-        + arms.details(sample, crossed, target, spec)
-        + benchmarks.details(sample, spec)
-        + overlap.details(sample, crossed, target, spec)
-        + overlap.weighted_balance(sample, crossed[0], target)
-        + fits.details(sample, crossed, score, solved, spec)
-    )
+def diagnose_average(solved: Solved, target: Target) -> list[Evidence]:
+    sample, first = solved.sample, solved.crossed[0]
+    return [
+        *overlap.require_variation(sample, first, solved.options),
+        arms(solved, target),
+        comparisons(sample, solved.options),
+        overlap.clipping(solved, target),
+        overlap.weighted_balance(sample, first, target),
+        *fits.evidence(solved),
+    ]
+
+
+@step("diagnose")
+def diagnose_instrumented(solved: Solved) -> list[Evidence]:
+    return [*instruments.require_variation(solved), comparisons(solved.sample, solved.options), *fits.evidence(solved)]

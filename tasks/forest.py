@@ -8,11 +8,15 @@ import numpy as np
 import pandas as pd
 
 from neyman.errors import InputError
-from neyman.methods.crossfit import CrossFit, Score, Solved
-from neyman.methods.diagnostics import arms, benchmarks, fits, overlap
+from neyman.estimation import Evidence
+from neyman.evidence.general import RowTable
+from neyman.methods.crossfit import CrossFit, Solved
+from neyman.methods.diagnostics import fits, overlap
+from neyman.methods.diagnostics.arms import arms
+from neyman.methods.diagnostics.comparisons import comparisons
 from neyman.methods.heterogeneity import averages, summary
-from neyman.methods.heterogeneity.causal_tree import CausalTree, causal_tree
-from neyman.methods.heterogeneity.scores import Residuals, Scores, modifiers_of, training_for
+from neyman.methods.heterogeneity.causal_tree import causal_tree
+from neyman.methods.heterogeneity.scores import Residuals, training_for
 from neyman.methods.scores.doubly_robust import Target
 from neyman.methods.trees import support
 from neyman.methods.trees.blending import blend_for, nursery_for, unblended
@@ -22,23 +26,21 @@ from neyman.methods.trees.inspection import importance, neighbour_weights
 from neyman.methods.trees.storage import groups_from, groups_to
 from neyman.methods.trees.training import Growth, Training
 from neyman.model import EffectModel, Header, as_table
-from neyman.result import Details
+from neyman.options.forest import ForestOptions
 from neyman.sample import Matrix, Sample
-from neyman.spec import Spec
-from neyman.tasks.step import cached, gather, step
+from neyman.tasks.step import Step, cached, gather, step
 
-FEWEST_UNITS = 8
 TREES_IN_BATCH, ROWS_TIMES_TREES = 250, 40_000_000
 """A batch of trees has at most the first, and any batch of work at most about the second."""
 MOST_WEIGHTS = 100_000_000
 
+single_tree = Step("grow one tree", causal_tree)
+
 
 @step("centre")
-def centre(sample: Sample, crossed: Sequence[CrossFit], spec: Spec) -> tuple[Residuals, Training]:
-    if (units := sample.unit_count) < FEWEST_UNITS:
-        raise InputError(f"A causal forest needs at least {FEWEST_UNITS} clusters, found {units}. Use `ate` or `plr`.")
+def centre(sample: Sample, crossed: Sequence[CrossFit], options: ForestOptions) -> tuple[Residuals, Training]:
     residuals = Residuals.of(sample, [one.predictions for one in crossed])
-    return residuals, training_for(sample, residuals, averages.forest_weights(sample, residuals.d, spec.clip))
+    return residuals, training_for(sample, residuals, averages.forest_weights(sample, residuals.d, options.clip))
 
 
 @step("list trend terms")
@@ -77,18 +79,19 @@ def blend(nursery: Nursery, groups: Sequence[Group]) -> Forest:
 
 
 @step("map support")
-def assemble(sample: Sample, centred: Training, forest: Forest, spec: Spec) -> EffectModel:
-    modifiers, treatment = modifiers_of(sample), sample.treatments[0]
+def assemble(sample: Sample, centred: Training, forest: Forest, options: ForestOptions) -> EffectModel:
+    modifiers, treatment = sample.effect_modifiers, sample.treatments[0]
     header = Header(
         outcome=sample.outcome.name,
         treatment=treatment.name,
         levels={column.name: column.levels for column in modifiers},
         ranges=[support.Range.of(column) for column in modifiers],
         bounded=sample.outcome.binary and treatment.binary,
-        decimal=spec.decimal,
-        dates=spec.dates,
+        decimal=options.decimal,
+        dates=options.dates,
+        readings={column.name: column.reading for column in modifiers},
     )
-    return EffectModel(header, centred.views, forest, support.variation_forest(centred, spec.seed))
+    return EffectModel(header, centred.views, forest, support.variation_forest(centred, options.seed))
 
 
 def out_of_bag(sample: Sample, model: EffectModel, nursery: Nursery, centred: Training) -> pd.DataFrame:
@@ -109,34 +112,25 @@ def predict_batch(model: EffectModel, training: Training, rows: slice, key: obje
     return found["columns"]
 
 
-@step("grow one tree")
-def single_tree(scores: Scores, centred: Training, growth: Growth) -> CausalTree:
-    return causal_tree(scores, centred, growth, scores.spec.tree_depth)
-
-
 @step("diagnose")
-def diagnose_forest(
-    sample: Sample,
-    model: EffectModel,
-    cate: pd.DataFrame,
-    crossed: Sequence[CrossFit],
-    score: Score,
-    solved: Solved,
-    spec: Spec,
-) -> Details:
-    modifiers = modifiers_of(sample)
-    details = summary.effects(sample, cate, model.forest.trees, spec.level)
-    details += summary.importance(modifiers, importance(model.forest, model.views, len(modifiers)))
+def diagnose_forest(solved: Solved, model: EffectModel, cate: pd.DataFrame, options: ForestOptions) -> list[Evidence]:
+    sample, modifiers = solved.sample, solved.sample.effect_modifiers
+    evidence = [
+        RowTable("cate", cate),
+        summary.row_effects(sample, cate, model.forest.trees, options.level),
+        summary.importance(modifiers, importance(model.forest, model.views, len(modifiers))),
+    ]
     if sample.treatments[0].binary:
-        effects, target = cate["cate"].to_numpy(), Target(clip=spec.clip)
-        by_arm = [replace(one, predictions=averages.by_arm(sample, one.predictions, effects)) for one in crossed]
-        details += arms.details(sample, by_arm, target, spec) + overlap.details(sample, by_arm, target, spec)
-    return details + benchmarks.details(sample, spec) + fits.details(sample, crossed, score, solved, spec)
+        effects, target = cate["cate"].to_numpy(), Target(clip=options.clip)
+        by_arm = [replace(one, predictions=averages.by_arm(sample, one.predictions, effects)) for one in solved.crossed]
+        as_average = replace(solved, crossed=by_arm)
+        evidence += [arms(as_average, target), overlap.clipping(as_average, target)]
+    return [*evidence, comparisons(sample, options), *fits.evidence(solved)]
 
 
 @step("check overlap")
-def check_overlap(sample: Sample, crossed: Sequence[CrossFit], spec: Spec) -> Details:
-    return overlap.require_variation(sample, crossed[0], spec)
+def check_overlap(sample: Sample, crossed: Sequence[CrossFit], options: ForestOptions) -> list[Evidence]:
+    return list(overlap.require_variation(sample, crossed[0], options))
 
 
 def neighbours(

@@ -1,75 +1,65 @@
-"""How an effect varies: the same steps after `ate`, `plr` and `causal_forest`."""
-
-from collections.abc import Sequence
+"""How an effect varies: the same steps for every method that supports groups."""
 
 import numpy as np
 
-from neyman.methods.crossfit import CrossFit, Score
-from neyman.methods.heterogeneity import groups, policy, projection, ranking
-from neyman.methods.heterogeneity.scores import Residuals, Scores, modifiers_of, require_one_effect, training_for
+from neyman.estimation import Evidence
+from neyman.evidence.heterogeneity import Untested
+from neyman.methods.crossfit import Solved
+from neyman.methods.heterogeneity import ranking
+from neyman.methods.heterogeneity.groups import group_effects
+from neyman.methods.heterogeneity.policy import policy
+from neyman.methods.heterogeneity.projection import projection
+from neyman.methods.heterogeneity.scores import Residuals, Scores, training_for
 from neyman.methods.trees.training import Growth, Training
-from neyman.result import Details
-from neyman.sample import Rows, Sample, Vector
-from neyman.spec import Spec
-from neyman.tasks.step import cached, gather, step
+from neyman.sample import Rows, Vector
+from neyman.tasks.step import Step, cached, gather, step
+
+bin_modifiers = Step("bin modifiers", training_for)
 
 
-def growth_of(spec: Spec) -> Growth:
-    return Growth(spec.forest, spec.trees, spec.min_leaf, spec.features, spec.seed)
-
-
-def heterogeneity(sample: Sample, crossed: Sequence[CrossFit], score: Score, spec: Spec) -> Details:
-    """What the spec asks for, after an estimator that grows no forest of its own."""
-    require_one_effect(sample, spec)
-    scores = Scores(sample, [score(sample, one.predictions) for one in crossed], spec)
-    if not spec.ranked:
-        return by_columns(scores)
-    residuals = Residuals.of(sample, [one.predictions for one in crossed])
-    return held_out(scores, residuals, bin_modifiers(sample, residuals)) + by_columns(scores)
-
-
-@step("bin modifiers")
-def bin_modifiers(sample: Sample, residuals: Residuals) -> Training:
-    return training_for(sample, residuals, sample.w)
+def heterogeneity(solved: Solved) -> list[Evidence]:
+    """What the options ask for, after an estimator that grows no forest of its own."""
+    sample, scores, evidence = solved.sample, Scores.of(solved), []
+    if solved.options.ranked:
+        residuals = Residuals.of(sample, [one.predictions for one in solved.crossed])
+        evidence = held_out(
+            scores, residuals, bin_modifiers(sample, residuals, sample.w), Growth(seed=solved.options.seed)
+        )
+    return evidence + by_columns(scores)
 
 
 @step("effects by column")
-def by_columns(scores: Scores) -> Details:
-    sample = scores.sample
-    asked = sample.extras.get("projection", ())
-    columns = asked or (modifiers_of(sample) if scores.spec.ranked else ())
-    return groups.details(scores, sample.extras.get("groups", ())) + projection.details(
-        scores, columns, asked=bool(asked)
-    )
+def by_columns(scores: Scores) -> list[Evidence]:
+    evidence: list[Evidence] = [group_effects(scores)] if scores.sample.groups else []
+    if scores.sample.projection or scores.options.ranked:
+        evidence.append(projection(scores))
+    return evidence
 
 
-def held_out(scores: Scores, residuals: Residuals, training: Training) -> Details:
+def held_out(scores: Scores, residuals: Residuals, training: Training, growth: Growth) -> list[Evidence]:
     """A task for each sequential fold's forest, run in parallel, then everything that is judged on held-out rows."""
     if training.unit_count < ranking.FEWEST_UNITS:
-        return ranking.untested(f"That needs at least {ranking.FEWEST_UNITS} independent rows or clusters.")
-    growth = growth_of(scores.spec)
+        return [Untested(fewest_units=ranking.FEWEST_UNITS)]
     folds = ranking.sequential_folds(training, growth)
     largest_first = range(ranking.FOLDS - 1, 0, -1)
     found = gather(rank_fold.later(f"rank fold {fold + 1}", training, folds, fold, growth) for fold in largest_first)
-    return judge_ranking(scores, residuals, training, folds, dict(zip(largest_first, found, strict=True)))
+    return judge_ranking(scores, residuals, training, growth, folds, dict(zip(largest_first, found, strict=True)))
 
 
 @step("rank fold")
 def rank_fold(training: Training, folds: Rows, fold: int, growth: Growth) -> Vector:
-    found = cached(
-        lambda: {"effects": ranking.predict_fold(training, folds, fold, growth)}, "ranks", training.digest, fold, growth
-    )
-    return found["effects"]
+    key = ("ranks", training.digest, fold, growth)
+    return cached(lambda: {"effects": ranking.predict_fold(training, folds, fold, growth)}, *key)["effects"]
 
 
 @step("judge ranking")
 def judge_ranking(
-    scores: Scores, residuals: Residuals, training: Training, folds: Rows, by_fold: dict[int, Vector]
-) -> Details:
-    sample, spec, predicted = scores.sample, scores.spec, np.zeros(len(folds))
+    scores: Scores, residuals: Residuals, training: Training, growth: Growth, folds: Rows, by_fold: dict[int, Vector]
+) -> list[Evidence]:
+    sample, predicted = scores.sample, np.zeros(len(folds))
     for fold, effects in by_fold.items():
         predicted[folds == fold] = effects
-    ranked = ranking.Ranking(folds, predicted, sample.w, spec.seed)
-    details = ranking.verdict(Scores(sample, [residuals.moment], spec), ranked)
-    details += ranking.sorted_groups(scores, ranked) + ranking.rate(scores, ranked)
-    return details + policy.details(scores, training, growth_of(spec)) if sample.treatments[0].binary else details
+    ranked = ranking.Ranking(folds, predicted, sample.w, scores.options.seed)
+    test = ranking.verdict(Scores(sample, [residuals.moment], scores.options), ranked)
+    evidence: list[Evidence] = [test, *ranking.sorted_groups(scores, ranked), ranking.rate(scores, ranked)]
+    return [*evidence, policy(scores, training, growth)] if sample.treatments[0].binary else evidence

@@ -1,71 +1,82 @@
-"""Load the data, keep a snapshot of them, and check them."""
+"""Load the data, and keep a snapshot of them."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
-from neyman.inputs import checks
 from neyman.inputs.build import build
-from neyman.inputs.roles import resolve
+from neyman.inputs.columns import Readings
+from neyman.inputs.opening import patient
+from neyman.inputs.roles import Named, resolve
 from neyman.inputs.snapshot import Snapshot
-from neyman.inputs.sources import Source, patient
+from neyman.inputs.source import Source
 from neyman.runtime import snapshots
-from neyman.runtime.record import Data, Record
-from neyman.sample import Column, Sample, digest
+from neyman.runtime.record import Data
+from neyman.sample import PLAIN_NUMBER, Sample, digest
 from neyman.spec import Spec
-from neyman.tasks.step import step
+from neyman.tasks.step import current_record, step
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A spec with its open data, and each analysis's columns. Roles are resolved here, once."""
+
+    spec: Spec
+    source: Source
+    named: list[Named]
+    earlier: Readings = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, spec: Spec, source: Source) -> Self:
+        return cls(spec, source, [resolve(analysis, source.names) for analysis in spec.analyses])
+
+    @property
+    def used(self) -> list[str]:
+        return list(dict.fromkeys(name for one in self.named for name in one.used))
+
+
+def load(plan: Plan) -> list[Sample]:
+    """A sample for each analysis, from one reading of the data. The run's record describes them."""
+    samples = _load(plan)
+    if record := current_record():
+        columns, prints = [one for sample in samples for one in sample.columns], [one.fingerprint for one in samples]
+        record.data = Data(
+            source=record.spec["data"] or "a frame",
+            fingerprint=prints[0] if len(samples) == 1 else digest(*prints),
+            rows=samples[0].n,
+            columns={column.name: column.digest for column in columns},
+            types={column.name: "categories" if column.levels else "numbers" for column in columns},
+            readings={column.name: column.reading for column in columns if column.reading is not PLAIN_NUMBER},
+        )
+    return samples
 
 
 @step("load data")
 @patient
-def load(specs: Sequence[Spec], source: Source, record: Record) -> list[Sample]:
-    """A sample for each spec, from one reading of the data."""
-    if len(specs) > 1:
-        source = source.held(used(specs, source))
-    samples = [build(source, one) for one in specs]
-    columns = [column for sample in samples for column in sample.columns]
-    record.data = Data(
-        source=record.spec["data"] or "a frame",
-        fingerprint=samples[0].fingerprint
-        if len(samples) == 1
-        else digest(*(sample.fingerprint for sample in samples)),
-        rows=samples[0].n,
-        columns={column.name: column.digest for column in columns},
-        types={column.name: _type(column) for column in columns},
-    )
-    return samples
-
-
-@step("check data")
-def check(sample: Sample, spec: Spec) -> list[str]:
-    return checks.check(sample, spec)
-
-
-def used(specs: Sequence[Spec], source: Source) -> list[str]:
-    """The columns that any of the specs reads. An unknown one is refused."""
-    return list(dict.fromkeys(name for spec in specs for name in resolve(spec, source.names).used))
+def _load(plan: Plan) -> list[Sample]:
+    source = plan.source.held(plan.used) if len(plan.named) > 1 else plan.source
+    return [build(source, *one, plan.earlier) for one in zip(plan.spec.analyses, plan.named, strict=True)]
 
 
 @contextmanager
-def kept(source: Source, spec: Spec, run_id: str) -> Iterator[Source]:
-    """The source, keeping what is read from it as the run's snapshot if the block ends well."""
-    if not spec.snapshot:
-        yield source
+def kept(plan: Plan, run_id: str) -> Iterator[Plan]:
+    """The plan, keeping what is read from its source as the run's snapshot if the block ends well."""
+    if not plan.spec.run.snapshot:
+        yield plan
         return
     with snapshots.in_use(), ThreadPoolExecutor(1) as writer:
-        snapshot = Snapshot(source, writer)
-        yield snapshot.source
-        snapshots.claim(run_id, snapshot.finish(), spec.snapshot_days)
+        snapshot = Snapshot(plan.source, writer)
+        yield replace(plan, source=snapshot.source)
+        snapshots.claim(run_id, snapshot.finish(), plan.spec.run.snapshot_days)
 
 
-def as_path(source: Source, spec: Spec, run_id: str) -> Path | None:
+def as_path(plan: Plan, run_id: str) -> Path | None:
     """A snapshot of the columns used, so that a flow can be given a path instead of rows."""
-    with kept(source, spec, run_id) as keeping:
-        deque(keeping.columns(used(list(spec.cells().values()), source) if spec.snapshot else ()), maxlen=0)
+    if plan.spec.run.snapshot:
+        with kept(plan, run_id) as keeping:
+            deque(keeping.source.columns(plan.used), maxlen=0)
     return snapshots.claimed(run_id)
-
-
-def _type(column: Column) -> str:
-    return "categories" if column.levels else "numbers"

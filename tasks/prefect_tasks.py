@@ -17,7 +17,8 @@ from prefect.states import Completed, Failed
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from neyman.errors import shareable
-from neyman.result import Details
+from neyman.estimation import Estimation
+from neyman.report.content import Details
 from neyman.runtime import threads as limits
 from neyman.tasks.step import Call, Outcome
 
@@ -62,7 +63,9 @@ class PrefectExecutor:
         """Dask drops spare copies of the batch, so a worker's death can lose it, and with it every waiting task."""
         left = dict(enumerate(batch.calls))
         for retries in reversed(range(DASK_ATTEMPTS if self._cluster else 1)):
-            for position, state in self._states(batch, list(left.items()), threads) if left else ():
+            if not left:
+                return
+            for position, state in self._states(batch, list(left.items()), threads):
                 if _parcel(state) or not retries:
                     del left[position]
                     yield position, state
@@ -122,7 +125,7 @@ def _parcel(state: State[Any]) -> _Parcel | None:
 
 def _parts(value: object, depth: int) -> Iterator[object]:
     yield value
-    value = vars(value) if isinstance(value, Details) else value
+    value = vars(value) if isinstance(value, Details | Estimation) else value
     if depth and isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _parts(item, depth - 1)

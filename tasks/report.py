@@ -1,15 +1,22 @@
-"""Write what a run found into its folder."""
+"""Put what a run found into words, and write it into the run's folder."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet
 
+from neyman.report.content import Findings
+from neyman.report.describe import describe
 from neyman.report.page import page
-from neyman.result import Findings, Result
+from neyman.result import Result
 from neyman.runtime.home import write_whole
+from neyman.runtime.outputs import copy_outputs
 from neyman.runtime.record import Record
-from neyman.tasks.step import step
+from neyman.tasks.step import Step, step
+
+put_into_words = Step("describe", describe)
 
 
 @step("report")
@@ -19,11 +26,7 @@ def report(findings: Findings, record: Record, *, outcome: str, n: int, level: f
     result = Result(record.run_id, record.name, record.method, outcome, n, level, fits, findings, record.folder)
     for name, table in findings.tables.items():
         columns = {"row": table.index.to_numpy(), **{str(key): table[key] for key in table.columns}}
-        options = {
-            "use_dictionary": False,
-            "write_statistics": False,
-            "compression": "none",
-        }  # floats do not compress
+        options = {"use_dictionary": False, "write_statistics": False, "compression": "none"}  # floats do not compress
         pyarrow.parquet.write_table(pa.table(columns), result.folder / f"{name}.parquet", **options)
     for name, write in findings.files.items():
         write(result.folder / name)
@@ -31,3 +34,12 @@ def report(findings: Findings, record: Record, *, outcome: str, n: int, level: f
     write_whole(result.folder / "result.json", json.dumps(record.result, indent=1, ensure_ascii=False).encode())
     write_whole(result.folder / "report.html", page(result, record.model_dump(exclude={"fits", "result"})).encode())
     return result
+
+
+def publish(result: Result, out: str | None) -> Result:
+    """The result in the folder that the user asked for, if any."""
+    if out is None:
+        return result
+    tables = (f"{name}.parquet" for name in result.findings.tables)
+    copy_outputs(result.folder, [*tables, *result.findings.files], Path(out))
+    return replace(result, folder=Path(out))

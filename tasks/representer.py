@@ -4,34 +4,31 @@ from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 
-from neyman.methods.crossfit import CrossFit, Score, Solved, features_of
+from neyman.estimation import Effect, Evidence
+from neyman.methods.crossfit import CrossFit, Solved, features_of
 from neyman.methods.diagnostics import fits
-from neyman.methods.riesz import diagnostics
+from neyman.methods.riesz import summary
 from neyman.methods.riesz.functional import Functional, functional_of
 from neyman.methods.riesz.score import RepresenterFit, Stacked, stack
 from neyman.methods.splits import Split
-from neyman.result import Details, Effect
+from neyman.options.riesz import RieszOptions
 from neyman.runtime.cache import Arrays
 from neyman.sample import Sample
-from neyman.spec import Spec
+from neyman.tasks.fit import task_name
 from neyman.tasks.step import cached, gather, measure, step
 
 
 @step("read functional")
-def read_functional(sample: Sample, spec: Spec) -> tuple[Functional, Details]:
-    functional = functional_of(sample, spec)
-    return functional, diagnostics.require_support(functional, spec)
+def read_functional(sample: Sample, options: RieszOptions) -> tuple[Functional, Evidence]:
+    functional = functional_of(sample, options)
+    return functional, summary.require_support(functional, options)
 
 
-def fit_representers(functional: Functional, splits: Sequence[Split], spec: Spec) -> list[RepresenterFit]:
+def fit_representers(functional: Functional, splits: Sequence[Split], options: RieszOptions) -> list[RepresenterFit]:
     """A task for each fold, run in parallel."""
-    learners = ("dictionary", "boosting") if spec.representer == "auto" else (spec.representer,)
+    learners = ("dictionary", "boosting") if options.representer == "auto" else (options.representer,)
     return gather(
-        fit_representer.later(
-            f"fit representer, fold {split.fold + 1}" + f" of split {split.repeat + 1}" * (splits[-1].repeat > 0),
-            *(functional, split, learners),
-        )
-        for split in splits
+        fit_representer.later(task_name("representer", one, splits), functional, one, learners) for one in splits
     )
 
 
@@ -65,13 +62,6 @@ def stack_representers(
 
 @step("diagnose")
 def diagnose_representer(
-    sample: Sample,
-    functional: Functional,
-    stacked: Sequence[Stacked],
-    score: Score,
-    solved: Solved,
-    effect: Effect,
-    spec: Spec,
-) -> Details:
-    crossed = [one.crossed for one in stacked]
-    return diagnostics.details(sample, functional, stacked, effect) + fits.details(sample, crossed, score, solved, spec)
+    solved: Solved, functional: Functional, stacked: Sequence[Stacked], effect: Effect
+) -> list[Evidence]:
+    return [*summary.evidence(solved.sample, functional, stacked, effect), *fits.evidence(solved)]

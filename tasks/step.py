@@ -7,7 +7,7 @@ runs whole estimators inside one task.
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import partial
@@ -121,6 +121,11 @@ class Run:
 
 _run: ContextVar[Run | None] = ContextVar("run", default=None)
 _outcome: ContextVar[Outcome | None] = ContextVar("outcome", default=None)
+_rehearsing: ContextVar[bool] = ContextVar("rehearsing", default=False)
+
+
+class _FirstFit(Exception):
+    """Ends a rehearsal."""
 
 
 @dataclass(frozen=True)
@@ -149,6 +154,17 @@ def gather(calls: Iterable[Call[R]]) -> list[R]:
         return [call.work() for call in listed]
 
 
+def rehearse(work: Callable[[], object]) -> None:
+    """Run `work` up to its first fit. It refuses exactly what the real run would refuse before fitting."""
+    with suppress(_FirstFit), _using(_rehearsing, True):
+        work()
+
+
+def current_threads() -> int:
+    """How many the run whose body is calling may use. A body within a step has one."""
+    return run.threads if (run := _run.get()) else 1
+
+
 def current_record() -> Record | None:
     """The record of the run whose body is calling. There is none within a step."""
     return run.record if (run := _run.get()) else None
@@ -160,6 +176,8 @@ def cached(compute: Callable[[], Arrays], *depends_on: object, reusable: bool = 
     `depends_on` must hold everything that decides the arrays, as digests, arrays or values with a faithful `repr`.
     Our fitting code and the numerical libraries' versions are added here.
     """
+    if _rehearsing.get():
+        raise _FirstFit
     if (outcome := _outcome.get()) is None:
         return compute()
     key = digest(fitting_code(), *depends_on) if outcome.use_cache and reusable else None

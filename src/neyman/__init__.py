@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from neyman.api import estimate, rerun, run, simulate
     from neyman.errors import GateError, InputError
-    from neyman.methods.designs import Draw
     from neyman.model import load_forest
     from neyman.result import Result
     from neyman.runtime.connection import local_server
     from neyman.spec import Spec
+    from neyman.studies.designs import Draw
 
 __all__ = [
     "Draw",
@@ -27,7 +27,7 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Draw": "methods.designs",
+    "Draw": "studies.designs",
     "GateError": "errors",
     "InputError": "errors",
     "Result": "result",

@@ -8,18 +8,21 @@ from typing import Any
 
 import pandas as pd
 
+from neyman.errors import InputError
 from neyman.flows.analysis import analyse
 from neyman.flows.recording import Mode
+from neyman.flows.reruns import plan_rerun
 from neyman.inputs.files import located, read_analysis, read_yaml
-from neyman.inputs.sources import Source, open_source
+from neyman.inputs.opening import is_workbook, open_source
 from neyman.methods.learners.identity import identity
 from neyman.options import validated, without_credentials
+from neyman.options.study import Study
 from neyman.result import Result
 from neyman.runtime.cluster import require_dask
 from neyman.runtime.connection import connected
 from neyman.runtime.outputs import require_writable
 from neyman.spec import Spec
-from neyman.tasks.load import as_path, used
+from neyman.tasks.load import Plan, as_path
 from neyman.tasks.step import Progress
 
 
@@ -39,29 +42,30 @@ def estimate(
         InputError: If the spec or the data are refused.
         GateError: If the run fails one of the spec's `gates`.
     """
-    spec, source = prepare(data, keys)
-    stored, mode = spec.shareable(defaults=False), Mode(cache, progress)
-    if spec.data is None and not inline and (path := as_path(source, spec, mode.run_id)):
+    plan, mode = prepare(data, keys), Mode(cache, progress)
+    spec, stored = plan.spec, {} if inline else plan.spec.shareable(defaults=False)
+    if spec.run.data is None and not inline and (path := as_path(plan, mode.run_id)):
         stored["data"] = str(path)
-    result = _carry_out(spec.method, stored, lambda mode: analyse(spec, mode, source), inline, mode)
+    result = _carry_out(spec.method.name, stored, lambda mode: analyse(spec, mode, plan), inline, mode)
     if isinstance(data, pd.DataFrame):
         tables = {name: table.set_axis(data.index[table.index]) for name, table in result.findings.tables.items()}
         result = replace(result, findings=replace(result.findings, tables=tables))
     return result
 
 
-def prepare(data: Any, keys: Mapping[str, Any]) -> tuple[Spec, Source]:
+def prepare(data: Any, keys: Mapping[str, Any]) -> Plan:
     """The spec and its open data. Whatever can be refused without a row is refused here, before a server starts."""
     spec = Spec.of({**keys, "data": located(data) if isinstance(data, str | Path) else None}).dated(datetime.now())
-    cells = list(spec.cells().values())
-    source = open_source(spec.data or data, spec.sheet)
-    used(cells, source)
-    for _, learner in (pair for cell in cells for pair in cell.learner):
+    run = spec.run
+    plan = Plan.of(spec, open_source(run.data or data, run.sheet))
+    if run.sheet and not is_workbook(run.data or ""):
+        raise InputError("`sheet` has no effect: the data are not a workbook.")
+    for learner in (one for analysis in spec.analyses for one in analysis.options.learners.values()):
         identity(learner)
-    require_writable(spec.out)
-    if spec.executor != "threads":
+    require_writable(run.out)
+    if run.executor != "threads":
         require_dask()
-    return spec, source
+    return plan
 
 
 def run(analysis: str | Path, **keys: Any) -> Result:
@@ -80,8 +84,6 @@ def rerun(
         data: Your own copy of the data, where there is no snapshot.
         learner: The run's learner, if it held objects that a record cannot rebuild.
     """
-    from neyman.flows.reruns import plan_rerun
-
     stored = {"run": str(run), "data": without_credentials(str(data)) if isinstance(data, str | Path) else None}
     return _carry_out("rerun", stored, plan_rerun(str(run), data, learner), inline, Mode(progress=progress))
 
@@ -96,8 +98,7 @@ def simulate(
 ) -> Result:
     """Run a Monte Carlo study, given as a file or by its keys. `result.table("summary")` has its figures."""
     from neyman.flows.simulation import run_study
-    from neyman.flows.study_plan import plan
-    from neyman.options.study import Study
+    from neyman.studies.plan import plan
 
     given = validated(Study, {**(read_yaml(study) if isinstance(study, str | Path) else study or {}), **keys})
     require_writable(given.out)

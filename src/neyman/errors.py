@@ -30,7 +30,7 @@ class GateError(RuntimeError):
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def suggest(word: str, choices: Iterable[str], *, most: int = 12) -> str:

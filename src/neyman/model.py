@@ -14,8 +14,9 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from neyman.errors import InputError
-from neyman.inputs.new_rows import read_like
-from neyman.inputs.sources import open_source
+from neyman.inputs.cells import Style
+from neyman.inputs.columns import read_like
+from neyman.inputs.opening import open_source
 from neyman.methods.trees import support
 from neyman.methods.trees.bins import Bins, View, binned
 from neyman.methods.trees.causal import Forest
@@ -23,7 +24,7 @@ from neyman.methods.trees.storage import Arrays, forest_from, forest_to
 from neyman.methods.trees.support import Range
 from neyman.runtime import threads as cores
 from neyman.runtime.home import folder
-from neyman.sample import Mask, Matrix, Rows
+from neyman.sample import Mask, Matrix, Reading, Rows
 
 FILE = "forest.npz"
 FORMAT = 1
@@ -44,6 +45,8 @@ class Header(BaseModel):
     """Whether effects are differences of probabilities."""
     decimal: str
     dates: str
+    readings: dict[str, Reading] = {}
+    """How each modifier's cells were read. Forests from release 0.1.0 have none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +70,8 @@ class EffectModel:
 
     def read(self, data: Any) -> tuple[Bins, Mask]:
         """The rows' bins, and whether each is within the training data's ranges."""
-        values = read_like(open_source(data), self.header.levels, self.header.decimal, self.header.dates)
+        asked = Style(decimal=self.header.decimal, dates=self.header.dates)
+        values = read_like(open_source(data), self.header.levels, asked, self.header.readings)
         return binned(self.views, values, len(values[0])), support.within(self.header.ranges, values)
 
     def columns(self, bins: Bins, units: Rows | None = None) -> Matrix:

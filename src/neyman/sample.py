@@ -1,14 +1,16 @@
 """The typed table that every flow shares."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from math import isnan
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
+
+from neyman.estimation import Evidence
 
 Vector = NDArray[np.float64]
 Matrix = NDArray[np.float64]
@@ -33,6 +35,23 @@ def _layout(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
     return f"{dtype.str}{shape}".encode()
 
 
+@dataclass(frozen=True)
+class Reading:
+    """What a column's cells were taken to mean. It is decided once, kept in the record, and applied to new rows."""
+
+    meaning: Literal["number", "yes_no", "category", "identifier", "time"] = "number"
+    """An identifier only tells groups apart, as a cluster's does. Time is in order, and counts in `unit`."""
+    unit: Literal["", "day"] = ""
+    """Days are counted from 1970."""
+    decimal: str = ""
+    """The decimal mark, for numbers that were written as text."""
+    dates: str = ""
+    """day_first or month_first, for dates that were written like 01/02/2024."""
+
+
+PLAIN_NUMBER = Reading()
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """Numbers, or codes 0, 1, ... into `levels`. NaN marks a missing value, in numeric controls only."""
@@ -40,8 +59,7 @@ class Column:
     name: str
     values: Vector
     levels: tuple[str, ...] = ()
-    dated: bool = False
-    """Whether the numbers are days since 1970."""
+    reading: Reading = PLAIN_NUMBER
 
     @cached_property
     def digest(self) -> str:
@@ -51,7 +69,12 @@ class Column:
     @cached_property
     def binary(self) -> bool:
         """Whether every value is 0 or 1."""
-        return bool(np.all((self.values == 0) | (self.values == 1)))
+        return {*self.values[:2].tolist()} <= {0, 1} and bool(np.all((self.values == 0) | (self.values == 1)))
+
+    @property
+    def two_valued(self) -> bool:
+        low, high = self.values.min(), self.values.max()
+        return bool(low < high and np.all((self.values == low) | (self.values == high)))
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -94,11 +117,24 @@ class Sample:
     """Positive, with mean 1."""
     propensity: Column | None = None
     """The chance of treatment, where it is known."""
-    extras: dict[str, tuple[Column, ...]] = field(default_factory=dict)
-    """Columns in the roles that only some methods have, by the spec's key."""
+    modifiers: tuple[Column, ...] = ()
+    groups: tuple[Column, ...] = ()
+    projection: tuple[Column, ...] = ()
+    keep: tuple[Column, ...] = ()
+    """Controls that no lasso may drop."""
+    mediator: Column | None = None
+    time: Column | None = None
+    unit: Column | None = None
+    """What a panel follows over time."""
+    benchmarks: tuple[Column, ...] = ()
+    placebos: tuple[Column, ...] = ()
+    assigned: tuple[Column, ...] = ()
+    """Once fixed effects are absorbed: the treatments as they were assigned."""
+    unabsorbed: tuple[Column, ...] = ()
+    """Once fixed effects are absorbed: the controls as they were, if the learners need them."""
     source_rows: int = 0
     """How many rows the source has, used or not."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Evidence, ...] = ()
     """What loading did that the reader should know."""
 
     @property
@@ -124,9 +160,14 @@ class Sample:
         return int(self.units.max()) + 1
 
     @property
+    def effect_modifiers(self) -> tuple[Column, ...]:
+        """The columns that an effect may vary with."""
+        return self.modifiers or self.controls
+
+    @property
     def columns(self) -> tuple[Column, ...]:
         """Every column, whatever its role."""
-        return tuple(column for group in self._roles().values() for column in _flat(group))
+        return tuple(column for group in self._roles().values() for column in as_tuple(group))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -145,15 +186,11 @@ class Sample:
         return {role: getattr(self, role) for role in self.__dataclass_fields__ if role not in others}
 
 
-def _flat(group: Any) -> tuple[Column, ...]:
-    if isinstance(group, dict):
-        return sum(group.values(), ())
-    return (group,) if isinstance(group, Column) else group or ()
+def as_tuple(role: tuple[Column, ...] | Column | None) -> tuple[Column, ...]:
+    return (role,) if isinstance(role, Column) else role or ()
 
 
-def _take(group: Any, rows: Rows) -> Any:
-    if isinstance(group, dict):
-        return {key: _take(columns, rows) for key, columns in group.items()}
-    if isinstance(group, tuple):
-        return tuple(column.take(rows) for column in group)
-    return group and group.take(rows)
+def _take(role: tuple[Column, ...] | Column | None, rows: Rows) -> Any:
+    if isinstance(role, tuple):
+        return tuple(column.take(rows) for column in role)
+    return role and role.take(rows)

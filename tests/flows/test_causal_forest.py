@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import neyman
-from neyman.methods.designs import generator
-from neyman.methods.designs.heterogeneous import DESIGNS
+from neyman.studies.designs import generator
+from neyman.studies.designs.heterogeneous import DESIGNS
 from neyman.tasks import forest as steps
 
 

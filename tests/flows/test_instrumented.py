@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from neyman import InputError
-from neyman.methods.designs.identification import compliers, instrument, mediated
+from neyman.studies.designs.identification import compliers, instrument, mediated
 
 CONTROLS = ["x1", "x2", "x3"]
 EXACT = {"folds": "fold", "small_sample": False}

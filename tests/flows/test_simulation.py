@@ -4,9 +4,9 @@ import pytest
 
 import neyman
 from neyman.inputs.build import build
-from neyman.inputs.sources import from_frame
-from neyman.methods import designs
-from neyman.methods.designs.planted import plant
+from neyman.inputs.source import from_frame
+from neyman.studies import designs
+from neyman.studies.designs.planted import plant
 from neyman.spec import Spec
 
 OLS = {"ols": {"learner": "ols"}}
@@ -67,7 +67,7 @@ def test_an_effect_planted_in_real_controls_is_confounded_and_found(confounded):
 
 def test_a_study_file_can_name_a_design_in_a_python_file(tmp_path, cli):
     (tmp_path / "mine.py").write_text(
-        "from neyman.methods.designs import built_in\nsmall = lambda rng, n: built_in()['heavy'](rng, n=n)\n"
+        "from neyman.studies.designs import built_in\nsmall = lambda rng, n: built_in()['heavy'](rng, n=n)\n"
     )
     (tmp_path / "s.yaml").write_text(
         "designs: [{file: mine.py, design: small, n: 80}]\nestimators: {a: {learner: ols}}\nthreads: 1\n"

@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import suppress
 from importlib.metadata import version
+from pkgutil import resolve_name
 from threading import Timer
 
 from cyclopts import App, CycloptsError
@@ -46,8 +47,13 @@ for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
 
 
 def main() -> None:
+    tokens = sys.argv[1:]
     try:
-        app(sys.argv[1:], exit_on_error=False)
+        if tokens[:1] in (["run"], ["check"]):
+            from neyman.cli.flags import add_key_flags
+
+            add_key_flags(resolve_name(f"{__name__}.{COMMANDS[tokens[0]][0]}"), tokens)
+        app(tokens, exit_on_error=False)
     except CycloptsError:
         sys.exit(2)
     except InputError as error:

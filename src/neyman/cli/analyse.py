@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
-from neyman.cli.flags import AsJson, Settings, Switch, spec_keys, with_settings, with_spec_flags
+from neyman.cli.flags import AsJson, Settings, Switch, spec_keys, with_settings
 from neyman.errors import GateError
 from neyman.inputs.files import read_yaml
 from neyman.runtime import telemetry
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from neyman.result import Result
 
 
-@with_spec_flags
 def run(
     analysis: Path | None = None,
     /,

@@ -6,6 +6,7 @@ from neyman.errors import InputError, suggest
 from neyman.inputs.files import read_yaml
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+STUDIES = Path(__file__).parents[1] / "studies" / "files"
 
 
 def example(name: str | None = None, folder: Path = Path(), /) -> None:
@@ -18,20 +19,20 @@ def example(name: str | None = None, folder: Path = Path(), /) -> None:
     folder
         Where to put it. No file there is overwritten.
     """
-    files = {path.stem: path for path in sorted(EXAMPLES.rglob("*.yaml"))}
+    files = {path.stem: path for place in (EXAMPLES, STUDIES) for path in sorted(place.glob("*.yaml"))}
     if name is None:
-        for heading, study in (("Analyses, for `neyman run`", False), ("\nStudies, for `neyman simulate`", True)):
+        for heading, place in (("Analyses, for `neyman run`", EXAMPLES), ("\nStudies, for `neyman simulate`", STUDIES)):
             print(heading)
             for stem, path in files.items():
-                if ("designs" in read_yaml(path)) == study:
+                if path.parent == place:
                     question = path.read_text(encoding="utf-8").splitlines()[0].lstrip("# ")
                     print(f"  {stem:{max(map(len, files))}}  {question}")
         return
     if (chosen := files.get(name.removesuffix(".yaml"))) is None:
         raise InputError(f"There is no example '{name}'. {suggest(name, files, most=50)}")
     keys = read_yaml(chosen)
-    data = [part["data"] for part in (keys, *keys.get("designs", ())) if isinstance(part, dict) and "data" in part]
-    copies = {folder / path.name: path.read_bytes() for path in (chosen, *map(Path, data))}
+    paths = [chosen, Path(keys["data"])] if "data" in keys else [chosen]
+    copies = {folder / path.name: path.read_bytes() for path in paths}
     if changed := [
         str(target) for target, content in copies.items() if target.exists() and target.read_bytes() != content
     ]:

@@ -4,15 +4,17 @@ from collections.abc import Callable
 from inspect import Parameter as Argument
 from inspect import signature
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_origin
+from typing import Annotated, Any, get_origin
 
 from cyclopts import Group, Parameter
 
 from neyman.errors import InputError
 from neyman.inputs.files import parse_yaml, read_analysis
+from neyman.options.estimators import Learners
+from neyman.registry import every_key
 from neyman.spec import Spec
 
-Command = TypeVar("Command", bound=Callable[..., None])
+OWN_FLAGS = {"--set", "--json", "--inline", "--no-cache"}
 VERBATIM = ("name", "units", "data", "out", "outcome", "weights", "rows", "treated", "baseline", "sheet", "decimal")
 """Text that YAML could mistake for something else."""
 SPEC_KEYS = Group("Keys of the analysis, which override the file's", sort_key=2)
@@ -22,25 +24,27 @@ AsJson = Annotated[Switch, Parameter(name="--json")]
 Settings = Annotated[list[str] | None, Parameter(name="--set", consume_multiple=True, negative=())]
 
 
-def with_spec_flags(command: Command) -> Command:
-    """Give the command a flag for each key of the spec, in place of its `**keys`."""
-    own = [argument for argument in signature(command).parameters.values() if argument.kind is not Argument.VAR_KEYWORD]
-    for key, field in Spec.model_fields.items():
+def add_key_flags(command: Callable[..., None], tokens: list[str]) -> None:
+    """Give the command flags for the registry's keys, in place of its `**flags`.
+
+    Some methods are slow to import, so only as many are asked for their keys as these tokens need.
+    """
+    given = {token.partition("=")[0] for token in tokens if token.startswith("--") or token == "-h"} - OWN_FLAGS
+    fields = every_key(until={flag.lstrip("-").replace("-", "_") for flag in given})
+    arguments = {
+        one.name: one for one in signature(command).parameters.values() if one.kind is not Argument.VAR_KEYWORD
+    }
+    for key, field in fields.items():
         if key == "origin":
             continue
         several = get_origin(field.annotation) is tuple or key == "folds"
         flag = Parameter(
-            help=field.description,
-            group=SPEC_KEYS,
-            consume_multiple=several,
-            negative=(),
-            allow_leading_hyphen=False,
+            help=field.description, group=SPEC_KEYS, consume_multiple=several, negative=(), allow_leading_hyphen=False
         )
         kind: Any = list[str] | None if several else str | None
         command.__annotations__[key] = annotation = Annotated[kind, flag]
-        own.append(Argument(key, Argument.KEYWORD_ONLY, default=None, annotation=annotation))
-    command.__signature__ = signature(command).replace(parameters=own)  # type: ignore[attr-defined]
-    return command
+        arguments[key] = Argument(key, Argument.KEYWORD_ONLY, default=None, annotation=annotation)
+    command.__signature__ = signature(command).replace(parameters=list(arguments.values()))  # type: ignore[attr-defined]
 
 
 def spec_keys(analysis: Path | None, flags: dict[str, Any], settings: list[str] | None) -> dict[str, Any]:
@@ -71,16 +75,19 @@ def with_settings(keys: dict[str, Any], settings: list[str] | None) -> dict[str,
         level = keys
         for key in outer:
             if not isinstance(inner := level.get(key), dict):
-                level[key] = _opened(inner, last) if "learner" in outer else {}
+                level[key] = _opened(inner, last, keys) if "learner" in outer else {}
             level = level[key]
         level[last] = _value(path, text)
     return keys
 
 
-def _opened(learner: str | None, key: str) -> dict[str, Any]:
+def _opened(learner: str | None, key: str, keys: dict[str, Any]) -> dict[str, Any]:
     """A learner given by name, in the longer form that `key` belongs to."""
-    roles = ("outcome", "treatment", "instrument")
-    return {} if learner is None else dict.fromkeys(roles, learner) if key in roles else {"kind": learner}
+    if learner is None:
+        return {}
+    if key not in Learners.model_fields:
+        return {"kind": learner}
+    return {role: learner for role in Learners.model_fields if role != "instrument" or keys.get("instruments")}
 
 
 def _value(key: str, text: str) -> Any:

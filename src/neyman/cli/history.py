@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from neyman.cli.flags import AsJson, Switch
-from neyman.errors import InputError
+from neyman.errors import InputError, counted
 from neyman.report import tables, terminal, words
 from neyman.runtime import comparison, history, reconcile, snapshots, tracking
 from neyman.runtime import record as records
@@ -81,13 +81,13 @@ def show(
         "run": f"{record.run_id}, {record.status}. {record.error}",
         "analysis": f"{record.name} ({record.method}), {_when(record)}",
         "file": origin
-        and f"{origin['file']} at commit {origin['commit'] or 'none'}" + ", modified" * origin["modified"],
+        and f"{origin['file']} at commit {origin['commit'] or 'none'}" + (", modified" if origin["modified"] else ""),
         "data": record.data
         and f"{record.data.source}, {record.data.rows:,} rows, fingerprint {record.data.fingerprint}",
         "snapshot": "kept" if snapshots.claimed(record.run_id) else "none in this home",
         "rerun of": record.rerun_of,
         "versions": ", ".join(f"{name} {version}" for name, version in record.versions.items()),
-        "seal": record.seal + ", the same in MLflow" * verify,
+        "seal": f"{record.seal}, the same in MLflow" if verify else record.seal,
         "folder": here and record.folder,
     }
     print("\n".join(f"{key:9} {value}".rstrip() for key, value in facts.items() if value))
@@ -162,7 +162,7 @@ def delete(*runs: str, older_than: float | None = None) -> None:
             one for one in history.run_ids() if time.time() - records.path_of(one).stat().st_mtime > older_than * 86_400
         ]
     history.delete(local := [one for one in dict.fromkeys(chosen) if records.path_of(one).exists()])
-    print(f"Deleted {len(local)} run{'s' * (len(local) != 1)}.")
+    print(f"Deleted {counted(len(local), 'run')}.")
 
 
 def _row(run_id: str) -> dict[str, Any]:
@@ -175,7 +175,7 @@ def _row(run_id: str) -> dict[str, Any]:
         "run_id": run_id,
         "name": record.name,
         "method": record.method,
-        "status": record.status + " (rerun)" * bool(record.rerun_of),
+        "status": f"{record.status} (rerun)" if record.rerun_of else record.status,
         "rows": record.data and record.data.rows,
         "estimate": effect.get("estimate"),
         "se": effect.get("se"),

@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from neyman.cli.flags import Settings, spec_keys, with_spec_flags
+from neyman.cli.flags import Settings, spec_keys
+from neyman.cli.schema import json_schema
 from neyman.errors import InputError, suggest
 from neyman.inputs.files import located, parse_yaml
-from neyman.spec import Spec
 
 if TYPE_CHECKING:
     from neyman.sample import Column
@@ -30,7 +30,6 @@ controls:{controls}
 """
 
 
-@with_spec_flags
 def check(analysis: Path | None = None, /, *, settings: Settings = None, **flags: Any) -> None:
     """Validate an analysis and its data, without fitting and without a server.
 
@@ -43,20 +42,15 @@ def check(analysis: Path | None = None, /, *, settings: Settings = None, **flags
     """
     keys = spec_keys(analysis, flags, settings)
     from neyman.api import prepare
-    from neyman.inputs import checks
-    from neyman.inputs.build import build
-    from neyman.methods.diagnostics.sampling import sentences
+    from neyman.flows.analysis import rehearsed
 
-    spec, source = prepare(keys.pop("data", None), keys)
-    for labels, cell in spec.cells().items():
-        sample = build(source, cell)
-        waived = checks.check(sample, cell)
-        title = ", ".join(label for _, label in labels) or cell.method
-        print(
-            f"{title}: {sample.n:,} of {sample.source_rows:,} rows and {len(sample.controls):,} controls. "
-            "No problem found."
-        )
-        print(" ".join(sentences(sample)), *(f"Warning: {note}" for note in (*sample.notes, *waived)), sep="\n")
+    for one, sample, found in rehearsed(prepare(keys.pop("data", None), keys)):
+        size = f"{sample.n:,} of {sample.source_rows:,} rows and {len(sample.controls):,} controls"
+        if isinstance(found, InputError):
+            print(f"{one.title}: {size}. Refused, so it will have no estimate: {found}")
+        else:
+            print(f"{one.title}: {size}. No problem found.\n{found.sections['sample'].text}")
+            print("".join(f"Warning: {warning}\n" for warning in found.warnings), end="")
 
 
 def init(
@@ -83,9 +77,9 @@ def init(
     out
         The file to write. By default the data's name with .yaml, here.
     """
-    from neyman.inputs.build import style_of
-    from neyman.inputs.cells import measure
-    from neyman.inputs.sources import open_source
+    from neyman.inputs.cells import Cells, Style, measure
+    from neyman.inputs.columns import read_each
+    from neyman.inputs.opening import open_source
 
     source = open_source(located(data), sheet)
     for name in (outcome, treatment):
@@ -95,14 +89,15 @@ def init(
     if path.exists():
         raise InputError(f"'{path}' is there already. Give another name with --out.")
     names = [name for name in dict.fromkeys(source.names) if name and name not in (outcome, treatment)]
-    stored, style = style_of(source, source.columns(names))
-    lines = []
-    for name, series in zip(names, stored, strict=True):
+
+    def line(name: str, cells: Cells, style: Style) -> str:
         try:
-            about, usable = _about(measure(name, series, style))
+            about, usable = _about(measure(name, cells, style))
         except InputError as refusal:
             about, usable = " ".join(refusal.shareable.split()), False
-        lines.append(f"\n  {'' if usable and outcome and treatment else '# '}- {_scalar(name)}  # {about}")
+        return f"\n  {'' if usable and outcome and treatment else '# '}- {_scalar(name)}  # {about}"
+
+    lines = read_each(source, names, line, Style(), {})
     path.parent.mkdir(parents=True, exist_ok=True)
     keys = {"name": path.stem, "data": data if "://" in data else os.path.relpath(located(data), path.parent)}
     text = TEMPLATE.format(
@@ -114,7 +109,7 @@ def init(
         controls="".join(lines) or " []",
     )
     path.write_text(text, encoding="utf-8")
-    path.with_name(SCHEMA).write_text(json.dumps(Spec.model_json_schema(), indent=1))
+    path.with_name(SCHEMA).write_text(json.dumps(json_schema(), indent=1))
     print(f"Wrote {path} and {SCHEMA}. Review the controls, then: neyman check {path}")
 
 
@@ -130,7 +125,7 @@ def _about(column: "Column") -> tuple[str, bool]:
     if whole and count > max(20, 0.9 * len(known)):
         return "looks like an identifier", False
     kind = f"{count:,} categories" if column.levels else f"numbers from {known.min():,.6g} to {known.max():,.6g}"
-    return kind + f", {missing:.1%} missing" * (missing > 0), missing <= 0.1
+    return f"{kind}, {missing:.1%} missing" if missing else kind, missing <= 0.1
 
 
 def _scalar(text: str) -> str:

@@ -60,14 +60,14 @@ def add(
     if (cron is None) == (interval is None):
         raise InputError("Give either --cron or --interval.")
     spec = _checked(keys, local=pool is None)
-    schedule = _schedule(cron, interval, spec.timezone)
+    schedule = _schedule(cron, interval, spec.run.timezone)
     with connected():
         from neyman import flows
         from neyman.runtime import schedules
 
-        schedules.add(getattr(flows, spec.method), spec.shareable(defaults=False), schedule, pool)
+        schedules.add(getattr(flows, spec.method.name), spec.shareable(defaults=False), schedule, pool)
     worker = f"A worker of the pool {pool}" if pool else "`neyman serve`"
-    print(f"Scheduled '{spec.title}': {cron or f'every {interval}'} ({spec.timezone}). {worker} runs it.")
+    print(f"Scheduled '{spec.title}': {cron or f'every {interval}'} ({spec.run.timezone}). {worker} runs it.")
 
 
 @app.command(name="list")
@@ -135,12 +135,12 @@ def _checked(keys: dict[str, object], *, local: bool) -> Spec:
     from neyman.inputs.files import located
 
     spec = Spec.of(keys | ({"data": located(str(keys["data"]))} if keys.get("data") else {}))
-    if spec.data and without_credentials(spec.data) != spec.data:
+    if (data := spec.run.data) and without_credentials(data) != data:
         raise InputError(
             "data: Prefect stores a schedule's URL, so it may hold no password or query. Use the environment."
         )
-    if not spec.data or (local and spec.dated(datetime.now(UTC)).data == spec.data):
-        prepare(spec.data, keys)
+    if not data or (local and spec.dated(datetime.now(UTC)).run.data == data):
+        prepare(data, keys)
     return spec
 
 

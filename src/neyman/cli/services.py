@@ -11,6 +11,7 @@ from cyclopts import Parameter
 
 from neyman.options import without_credentials
 from neyman.runtime import server, telemetry, tracking
+from neyman.runtime.mlflow_address import destination
 
 
 def ui(*, browser: Annotated[bool, Parameter(show_default=False)] = True) -> None:
@@ -33,7 +34,7 @@ def ui(*, browser: Annotated[bool, Parameter(show_default=False)] = True) -> Non
         else:
             local = stack.enter_context(server.running())
             prefect, login = local.url, f" (password: {local.login})"
-        if (mlflow := tracking.destination()).startswith(("http://", "https://")):
+        if (mlflow := destination()).startswith(("http://", "https://")):
             reach = ""
         else:
             mlflow, reach = (
@@ -44,8 +45,9 @@ def ui(*, browser: Annotated[bool, Parameter(show_default=False)] = True) -> Non
             f"Prefect: {without_credentials(prefect)}{login}\nMLflow:  {without_credentials(mlflow)}{reach}",
             flush=True,
         )
-        for url in (prefect, mlflow) if browser else ():
-            webbrowser.open(url)
+        if browser:
+            webbrowser.open(prefect)
+            webbrowser.open(mlflow)
         if login or reach:
             print("Press Ctrl-C to close.", flush=True)
             signal.pause()
@@ -53,7 +55,7 @@ def ui(*, browser: Annotated[bool, Parameter(show_default=False)] = True) -> Non
 
 def sync() -> None:
     """Send every unsent run record to MLflow, and wait."""
-    waiting, where = len(tracking.unsent()), without_credentials(tracking.destination())
+    waiting, where = len(tracking.unsent()), without_credentials(destination())
     try:
         tracking.sync()
     except Exception as error:

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 
 from neyman.errors import InputError
 from neyman.inputs import limits, snapshot
-from neyman.runtime import snapshots
+from neyman.runtime import migrations, snapshots
 from neyman.runtime.home import drafted
 from neyman.runtime.record import Record, path_of
 
@@ -20,7 +20,7 @@ MOST_RECORD_BYTES = 200_000_000
 
 def write(record: Record, path: Path, *, with_data: bool) -> None:
     kept = snapshots.claimed(record.run_id)
-    if record.result is None or record.method == "simulate" or not path_of(record.run_id).exists():
+    if record.result is None or record.is_study or not path_of(record.run_id).exists():
         raise InputError(
             f"Run {record.run_id} is not a finished analysis in this home. Rerun it here, and export that run."
         )
@@ -29,8 +29,7 @@ def write(record: Record, path: Path, *, with_data: bool) -> None:
             f"Run {record.run_id} has no snapshot. Export it with `--no-data`, "
             "or rerun it with `--data` and export that run."
         )
-    analysis = {key: value for key, value in record.spec.items() if key not in ("out", "origin", "executor", "gates")}
-    YAML().dump(analysis | {"data": DATA}, text := io.StringIO())
+    YAML().dump(migrations.as_analysis_file(record.spec) | {"data": DATA}, text := io.StringIO())
     with drafted(path) as draft, ZipFile(draft, "w", ZIP_DEFLATED) as archive:
         for name in ("record.json", "result.json", "report.html"):
             archive.write(record.folder / name, name)

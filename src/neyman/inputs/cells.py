@@ -1,6 +1,6 @@
 """What a column's cells mean: numbers, yes or no, dates, or categories."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from neyman.errors import InputError
 from neyman.inputs import spellings
-from neyman.sample import Column, Rows, Vector
+from neyman.sample import Column, Reading, Rows, Vector
 
 Cells = pd.Series | np.ndarray
 """A column as its source stores it. Plain numbers may come as an array."""
@@ -32,6 +32,11 @@ class Style:
     decimal: str = ""
     dates: str = "auto"
 
+    def like(self, earlier: Reading) -> "Style":
+        """With what the source leaves open settled as it was for earlier rows of the column."""
+        dates = earlier.dates if earlier.dates and self.dates == "auto" else self.dates
+        return Style(self.typed, self.decimal or earlier.decimal, dates)
+
 
 def measure(name: str, series: Cells, style: Style) -> Column:
     """Numbers where the cells are numbers, yes/no or dates (as days since 1970); else categories."""
@@ -42,7 +47,14 @@ def measure(name: str, series: Cells, style: Style) -> Column:
     if column is None:
         return categories(name, series, style)
     _require_moderate(name, column.values)
-    return column
+    return replace(column, reading=Reading("yes_no")) if _yes_or_no(column) else column
+
+
+def _yes_or_no(column: Column) -> bool:
+    values = column.values
+    if column.reading.meaning != "number" or not len(values) or values[0] > 1 or values[0] < 0 or 0 < values[0] < 1:
+        return False
+    return bool(np.all((values == 0) | (values == 1) | np.isnan(values)))
 
 
 def _require_moderate(name: str, values: Vector) -> None:
@@ -57,13 +69,13 @@ def _require_moderate(name: str, values: Vector) -> None:
         )
 
 
-def categories(name: str, series: Cells, style: Style, *, fold_case: bool = True) -> Column:
-    """Codes in order of first appearance, so that a label's spelling never moves a result."""
+def categories(name: str, series: Cells, style: Style, *, identifier: bool = False) -> Column:
+    """Codes in order of first appearance, so that spelling never moves a result. Case matters in an identifier."""
     codes, labels = distinct(name, series, style)
-    merged, _ = pd.factorize(labels.str.casefold() if fold_case else labels)
+    merged, _ = pd.factorize(labels if identifier else labels.str.casefold())
     levels = labels[merged >= 0].groupby(merged[merged >= 0]).first()
     values = np.append(np.where(merged < 0, np.nan, merged), np.nan)[codes]
-    return Column(name, values, tuple(levels))
+    return Column(name, values, tuple(levels), Reading("identifier" if identifier else "category"))
 
 
 def distinct(name: str, series: Cells, style: Style) -> tuple[Rows, pd.Series]:
@@ -107,7 +119,7 @@ def _stored_numbers(name: str, series: pd.Series) -> Column | None:
         if content in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
             return Column(name, np.asarray(series.where(series.notna(), np.nan), dtype=np.float64))
     if kind == "M":
-        return Column(name, spellings.days(pd.to_datetime(series, utc=True)), dated=True)
+        return Column(name, spellings.days(pd.to_datetime(series, utc=True)), reading=Reading("time", "day"))
     if kind == "m":
         return Column(name, np.asarray(pd.to_timedelta(series) / pd.Timedelta(days=1), dtype=np.float64))
     if kind not in "biuf":
@@ -120,7 +132,9 @@ def _stored_numbers(name: str, series: pd.Series) -> Column | None:
 def _written_numbers(name: str, series: pd.Series, style: Style) -> Column | None:
     if style.decimal == "." and isinstance(series.dtype, pd.StringDtype):
         try:
-            return Column(name, np.asarray(pa.array(series).cast(pa.float64()), dtype=np.float64))
+            return Column(
+                name, np.asarray(pa.array(series).cast(pa.float64()), dtype=np.float64), reading=Reading(decimal=".")
+            )
         except pa.ArrowInvalid:
             pass
     codes, labels = distinct(name, series, style)
@@ -128,11 +142,11 @@ def _written_numbers(name: str, series: pd.Series, style: Style) -> Column | Non
     if cells.empty and labels.count() > 1:
         return None
     if (words := cells.str.lower().map(YES_NO)).notna().all():
-        found, dated = words, False
+        found, reading = words, Reading()
     else:
-        found = spellings.dates(name, cells, style.dates)
-        if not (dated := found.count() * 2 > len(cells)):
-            found = spellings.numbers(name, cells, style.decimal)
+        found, reading = spellings.dates(name, cells, style.dates)
+        if found.count() * 2 <= len(cells):
+            found, reading = spellings.numbers(name, cells, style.decimal)
             found = found.fillna(words) if found.dropna().isin([0, 1]).all() else found
     rows = pd.Series(np.bincount(codes[codes >= 0], minlength=len(labels)))[cells.index]
     if found.isna().any():
@@ -144,4 +158,6 @@ def _written_numbers(name: str, series: pd.Series, style: Style) -> Column | Non
             "Mend them, or list the column under `categorical`.",
             cells=f"The first is {cells[first]!r}, in row {np.argmax(codes == first) + 1} of the data.",
         )
-    return Column(name, np.append(found.reindex(labels.index).to_numpy(dtype=np.float64), np.nan)[codes], dated=dated)
+    return Column(
+        name, np.append(found.reindex(labels.index).to_numpy(dtype=np.float64), np.nan)[codes], reading=reading
+    )

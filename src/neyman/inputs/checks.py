@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from neyman.errors import InputError
+from neyman.evidence.general import Waived
 from neyman.inputs import limits
 from neyman.methods.inference.variance import nested
+from neyman.options.analysis import AnalysisOptions, Check
 from neyman.sample import Column, Sample, Vector
-from neyman.spec import Check, Spec
 
 FEWEST_IN_ARM = 10
 NO_ANSWER = (-1, -7, -8, -9, -99, -999, -9999, 7, 8, 9, 77, 88, 97, 98, 99, 999, 9999)
@@ -17,22 +18,17 @@ SCREEN = 2_000
 """Slow checks look at this many rows first, and at the rest only if those are suspect."""
 
 
-def check(sample: Sample, spec: Spec) -> list[str]:
+def check(sample: Sample, options: AnalysisOptions) -> list[Waived]:
     """Refuse with every problem at once. Problems that the spec waives are returned as warnings."""
-    _require_usable(sample, spec)
+    _require_usable(sample)
     found = [(name, problem) for name, test in CHECKS.items() for problem in test(sample)]
-    if refused := [f"{problem} [check: {name}]" for name, problem in found if name not in spec.waive]:
-        rare = _rare_levels(sample) if "small_arm" not in spec.waive else ""
+    if refused := [f"{problem} [check: {name}]" for name, problem in found if name not in options.waive]:
+        rare = _rare_levels(sample) if "small_arm" not in options.waive else ""
         raise InputError("\n".join([*refused, "If you are sure, list a check under `waive`."]), cells=rare)
-    return [f"Waived the check {name}: {problem}" for name, problem in found]
+    return [Waived(name, problem) for name, problem in found]
 
 
-def _require_usable(sample: Sample, spec: Spec) -> None:
-    if sample.fixed_effects and spec.method in ("ate", "att"):
-        raise InputError(
-            f"{spec.method} cannot absorb fixed effects. Use `method: plr`, or, if the groups are large, "
-            "give them as a categorical control."
-        )
+def _require_usable(sample: Sample) -> None:
     limits.require_expandable(sample)
     for column in sample.clusters:
         if len(column.levels) < 2:
@@ -59,10 +55,7 @@ def _controls_at(sample: Sample, rows: np.ndarray) -> np.ndarray:
 
 def _copied_column(sample: Sample) -> Iterator[str]:
     """A control that is the outcome or a treatment under another name: rescaled, transformed or recoded."""
-    for role, target in (
-        ("outcome", sample.outcome),
-        *(("treatment", column) for column in sample.treatments),
-    ):
+    for role, target in [("outcome", sample.outcome), *(("treatment", column) for column in sample.treatments)]:
         rows = np.arange(sample.n)[_spread(sample)]
         if np.ptp(target.values[rows]) == 0:
             rows = np.append(rows, np.argmax(target.values != target.values[0]))
@@ -99,11 +92,8 @@ def _mirrors(column: Column, target: Column, ordered: np.ndarray) -> bool:
 def _cut_off(sample: Sample) -> Iterator[str]:
     """A control, such as an income or a sorted file's row number, that alone tells who is treated."""
     for treatment in (column for column in sample.treatments if column.levels):
-        for code in range(len(treatment.levels) == 2, len(treatment.levels)):
-            inside, outside = (
-                np.flatnonzero(treatment.values == code),
-                np.flatnonzero(treatment.values != code),
-            )
+        for code in [1] if len(treatment.levels) == 2 else range(len(treatment.levels)):
+            inside, outside = np.flatnonzero(treatment.values == code), np.flatnonzero(treatment.values != code)
             if min(len(inside), len(outside)) < FEWEST_IN_ARM:
                 continue
             few = inside[:: max(1, len(inside) // 16)], outside[:: max(1, len(outside) // 16)]

@@ -1,44 +1,38 @@
 """Coding a treatment: which level is the baseline, and which is treated."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from neyman.errors import InputError, suggest
 from neyman.inputs.cells import YES_NO, label
+from neyman.options.analysis import AnalysisOptions
 from neyman.sample import Column
-from neyman.spec import Spec
 
 MOST_LEVELS = 20
 TREATED = {"treated", "treatment", "treat", *(word for word, value in YES_NO.items() if value)}
-UNTREATED = {
-    "control",
-    "controls",
-    "untreated",
-    "not treated",
-    "placebo",
-    "none",
-    *(word for word, value in YES_NO.items() if not value),
-}
+UNTREATED = {"control", "controls", "untreated", "not treated", "placebo", "none", *(YES_NO.keys() - TREATED)}
 
 
-def code_treatment(column: Column, spec: Spec, order: list[str]) -> Column:
+def code_treatment(column: Column, options: AnalysisOptions, order: list[str], arms: bool) -> Column:
     """The treatment with its baseline as code 0 and its other levels in order, or as it is if continuous.
 
-    `order` is that of an ordered category's levels. Of two numbers, the larger is treated.
+    `order` is that of an ordered category's levels. Of two numbers, the larger is treated; more are levels only
+    if they are asked to be `arms`.
     """
     if column.levels:
         labels = list(column.levels)
         ranked = sorted(labels, key=lambda level: (order.index(level) if level in order else 0, _natural(level)))
     else:
-        discrete = spec.method in ("ate", "att") or spec.baseline is not None
         many = len(pd.unique(column.values[:1_000])) > MOST_LEVELS
         values = None if many else np.sort(pd.unique(column.values))
-        if values is None or len(values) > (MOST_LEVELS if discrete else 2):
-            if spec.treated is not None and len(spec.treatment) == 1:
+        if values is None or len(values) > (MOST_LEVELS if arms else 2):
+            if options.treated is not None and len(options.treatment) == 1:
                 raise InputError(f"`treated` needs a treatment with two levels, but '{column.name}' has more.")
             return column
         labels = ranked = [label(value) for value in values.tolist()]
-        column = Column(column.name, np.searchsorted(values, column.values).astype(np.float64), tuple(labels))
+        column = replace(column, values=np.searchsorted(values, column.values).astype(np.float64))
     if len(labels) < 2:
         raise InputError(
             f"The treatment '{column.name}' is the same in all {len(column.values):,} rows, "
@@ -46,21 +40,22 @@ def code_treatment(column: Column, spec: Spec, order: list[str]) -> Column:
         )
     if len(labels) > MOST_LEVELS:
         raise InputError(f"The treatment '{column.name}' has {len(labels):,} levels; the limit is {MOST_LEVELS}.")
-    baseline = _baseline(column.name, ranked, spec)
+    baseline = _baseline(column.name, ranked, options)
     levels = [baseline, *(level for level in ranked if level != baseline)]
     codes = np.array([levels.index(level) for level in labels], dtype=np.float64)
-    return Column(column.name, codes[column.codes], tuple(levels))
+    return replace(column, values=codes[column.codes], levels=tuple(levels))
 
 
-def _baseline(name: str, levels: list[str], spec: Spec) -> str:
+def _baseline(name: str, levels: list[str], options: AnalysisOptions) -> str:
     by_word = {level.casefold(): level for level in levels}
     if set(by_word) == {"0", "1"}:
         by_word |= {word: label(value) for word, value in YES_NO.items()}
-    for key, wanted in (("baseline", spec.baseline), ("treated", spec.treated)):
+    stated = set()
+    for key, wanted in (("baseline", options.baseline), ("treated", options.treated)):
         if wanted is None:
             continue
         level = by_word.get(wanted.strip().casefold().removesuffix(".0"))
-        if level is None and len(spec.treatment) > 1:
+        if level is None and len(options.treatment) > 1:
             continue  # it is meant for another treatment
         if level is None:
             raise InputError(f"{key}: The treatment '{name}' is never '{wanted}'.", cells=suggest(wanted, levels))
@@ -68,7 +63,11 @@ def _baseline(name: str, levels: list[str], spec: Spec) -> str:
             raise InputError(
                 f"treated: '{name}' has {len(levels)} levels, each with its own effect. Give `baseline` instead."
             )
-        return level if key == "baseline" else levels[1 - levels.index(level)]
+        stated.add(level if key == "baseline" else levels[1 - levels.index(level)])
+    if len(stated) > 1:
+        raise InputError(f"`treated` and `baseline` name the same level of '{name}'. Give only one of them.")
+    if stated:
+        return stated.pop()
     untreated = [level for level in levels if level.casefold() in UNTREATED]
     others = [level for level in levels if level.casefold() not in TREATED]
     if len(untreated) == 1:

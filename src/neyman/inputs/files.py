@@ -44,12 +44,14 @@ def read_yaml(file: str | Path) -> dict[str, Any]:
 
 def read_analysis(file: str | Path) -> dict[str, Any]:
     """`read_yaml`, with the file's place in git."""
-    from neyman.runtime.requirements import git_state
+    from neyman.runtime import migrations, requirements
 
     keys, path = read_yaml(file), Path(file).expanduser().absolute()
     if "designs" in keys:
         raise InputError(f"'{file}' is a study. Run it with `neyman simulate`.")
-    commit, modified = git_state(path)
+    if migrations.lists_every_key(keys):
+        keys = migrations.as_analysis_file(keys)
+    commit, modified = requirements.git_state(path)
     return keys | {"origin": {"file": path.name, "commit": commit, "modified": modified}}
 
 

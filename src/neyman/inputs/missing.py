@@ -5,6 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from neyman.errors import InputError
+from neyman.estimation import Evidence
+from neyman.evidence.general import DroppedRows, MarkedControls
+from neyman.report.sections.general import incomplete_rows
 from neyman.sample import Column, Mask, Sample
 
 MISSING = "(missing)"
@@ -13,7 +16,7 @@ MOST_LOST = 0.1
 
 def complete_enough(
     needed: Sequence[Column], controls: Sequence[Column], arm: Column | None, candidates: Mask, rule: str
-) -> tuple[Mask, list[str]]:
+) -> tuple[Mask, list[Evidence]]:
     """Which of the candidate rows to keep, and notes on the rest. Only controls may stay missing."""
     gaps = {
         column.name: gap
@@ -21,47 +24,29 @@ def complete_enough(
         if column.has_gaps and (gap := np.isnan(column.values) & candidates).any()
     }
     marked = {column.name for column in controls} - {column.name for column in needed} if rule == "indicator" else set()
-    lost = np.zeros_like(candidates)
-    for name, gap in gaps.items():
-        lost |= gap & (name not in marked)
-
-    def counts(names: Sequence[str]) -> str:
-        listed = ", ".join(f"'{name}' {gaps[name].sum():,}" for name in names[:10])
-        return listed + f" and {len(names) - 10} more columns" * (len(names) > 10)
-
-    notes = []
-    if lost.any():
-        summary = (
-            f"{lost.sum():,} of {candidates.sum():,} rows have missing values "
-            f"({counts([name for name in gaps if name not in marked])})"
-        )
-        if rule == "auto" and lost.sum() > MOST_LOST * candidates.sum():
+    dropping = {name: int(gap.sum()) for name, gap in gaps.items() if name not in marked}
+    lost, notes = np.zeros_like(candidates), list[Evidence]()
+    for name in dropping:
+        lost |= gaps[name]
+    if dropping:
+        dropped = DroppedRows(int(lost.sum()), int(candidates.sum()), dropping, _by_arm(arm, lost, candidates))
+        if rule == "auto" and dropped.dropped > MOST_LOST * dropped.rows:
             raise InputError(
-                f"{summary}, which is over a tenth. Choose `missing: drop`, which assumes that the complete rows are "
-                "as good as a random sample given the controls, or `missing: indicator`, which keeps rows with a "
-                "missing control and assumes that the unseen values confound nothing."
+                f"{incomplete_rows(dropped)}, which is over a tenth. Choose `missing: drop`, which assumes that the "
+                "complete rows are as good as a random sample given the controls, or `missing: indicator`, which "
+                "keeps rows with a missing control and assumes that the unseen values confound nothing."
             )
-        notes.append(f"{summary}, and were dropped{_by_arm(arm, lost, candidates)}.")
-    if kept := [name for name in gaps if name in marked]:
-        notes.append(
-            f"Missing controls were marked and kept ({counts(kept)}). "
-            "This assumes that the unseen values confound nothing."
-        )
+        notes.append(dropped)
+    if kept := {name: int(gap.sum()) for name, gap in gaps.items() if name in marked}:
+        notes.append(MarkedControls(kept))
     return candidates & ~lost, notes
 
 
-def _by_arm(arm: Column | None, lost: Mask, candidates: Mask) -> str:
-    if arm is None:
-        return ""
-    values = np.unique(arm.values[candidates & ~np.isnan(arm.values)])
-    if not 1 < len(values) <= 5:
-        return ""
-    parts = [
-        f"{(lost & (arm.values == value)).sum():,} of {(candidates & (arm.values == value)).sum():,} with "
-        f"{arm.name} = {arm.levels[int(value)] if arm.levels else f'{value:g}'}"
-        for value in values
-    ]
-    return ": " + ", ".join(parts)
+def _by_arm(arm: Column | None, lost: Mask, candidates: Mask) -> dict[str, tuple[int, int]]:
+    if arm is None or not 1 < len(values := np.unique(arm.values[candidates & ~np.isnan(arm.values)])) <= 5:
+        return {}
+    arms = {arm.levels[int(value)] if arm.levels else f"{value:g}": arm.values == value for value in values}
+    return {f"{arm.name} = {level}": ((lost & rows).sum(), (candidates & rows).sum()) for level, rows in arms.items()}
 
 
 def incomplete(sample: Sample) -> Mask:

@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from neyman.errors import InputError, suggest
 from neyman.inputs.files import decoded
-from neyman.inputs.sources import Source, from_frame
+from neyman.inputs.source import Source, from_frame
 
 HEAD = 200
 """How many rows are searched for the separator and the header."""

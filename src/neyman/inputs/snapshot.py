@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from neyman.errors import InputError
 from neyman.inputs.cells import Cells, label
-from neyman.inputs.sources import Source, as_cells
+from neyman.inputs.source import Source, as_cells
 from neyman.runtime.home import drafted, folder, write_whole
 from neyman.sample import digest
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from neyman.errors import InputError
-from neyman.sample import Vector
+from neyman.sample import Reading, Vector
 
 _SPACES = "[ \u00a0\u202f\u2009'’]"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
@@ -19,24 +19,22 @@ _PLAIN_DATE = (
 )
 
 
-def numbers(name: str, cells: pd.Series, decimal: str) -> pd.Series:
+def numbers(name: str, cells: pd.Series, decimal: str) -> tuple[pd.Series, Reading]:
     """Each cell's number, or NaN. Currency signs, grouping, accountants' brackets and percentages are read."""
     bare = _bare(cells)
     by_point, by_comma = _read(bare, "."), _read(bare, ",")
     if by_point.count() != by_comma.count():
-        found = by_point if by_point.count() > by_comma.count() else by_comma
-    elif by_point.equals(by_comma) or decimal:
-        found = by_comma if decimal == "," else by_point
-    elif not bare.str.contains(",").any() and not bare.str.fullmatch(r"[-+]?\d{1,3}").any():
-        found = by_point  # 1.234 and 5.678, with no whole number beside them
-    else:
-        raise InputError(
-            f"The numbers in '{name}' can be read with a decimal point or a decimal comma. "
-            "Say which: `decimal: '.'` or `decimal: ','`.",
-            cells=f"One is {cells[by_point.ne(by_comma)].iloc[0]!r}.",
-        )
-    percent = cells.str.endswith("%")
-    return found.where(~percent, found / 100)
+        decimal = "." if by_point.count() > by_comma.count() else ","
+    elif not (decimal or by_point.equals(by_comma)):
+        if bare.str.contains(",").any() or bare.str.fullmatch(r"[-+]?\d{1,3}").any():
+            raise InputError(
+                f"The numbers in '{name}' can be read with a decimal point or a decimal comma. "
+                "Say which: `decimal: '.'` or `decimal: ','`.",
+                cells=f"One is {cells[by_point.ne(by_comma)].iloc[0]!r}.",
+            )
+        decimal = "."  # 1.234 and 5.678, with no whole number beside them
+    found = by_comma if decimal == "," else by_point
+    return found.where(~cells.str.endswith("%"), found / 100), Reading(decimal=decimal)
 
 
 def decimal_mark(columns: Iterable[object]) -> str:
@@ -69,24 +67,26 @@ def _read(bare: pd.Series, mark: str) -> pd.Series:
     return plain.astype(np.float64).reindex(bare.index)
 
 
-def dates(name: str, cells: pd.Series, order: str) -> pd.Series:
+def dates(name: str, cells: pd.Series, order: str) -> tuple[pd.Series, Reading]:
     """Each cell's date in days since 1970, or NaN."""
     lowered = cells.str.lower()
     plain, short = lowered.str.fullmatch(_PLAIN_DATE), lowered.str.fullmatch(_DAY_AND_MONTH)
     found = pd.Series(np.nan, index=cells.index)
-    for chosen, day_first in ((plain, False), (short, short.any() and _day_first(name, cells[short], order))):
+    order = _order(name, cells[short], order) if short.any() else ""
+    for chosen, day_first in ((plain, False), (short, order == "day_first")):
         if chosen.any():
-            parsed = pd.to_datetime(cells[chosen], format="mixed", dayfirst=bool(day_first), utc=True, errors="coerce")
-            found[chosen] = days(parsed)
-    return found
+            found[chosen] = days(
+                pd.to_datetime(cells[chosen], format="mixed", dayfirst=day_first, utc=True, errors="coerce")
+            )
+    return found, Reading("time", "day", dates=order)
 
 
-def _day_first(name: str, cells: pd.Series, order: str) -> bool:
+def _order(name: str, cells: pd.Series, order: str) -> str:
     parts = cells.str.lower().str.extract(_DAY_AND_MONTH)
     first, second = parts[0].astype(int), parts[2].astype(int)
     possible = {"day_first": (second <= 12).all(), "month_first": (first <= 12).all()}
     if order == "auto" and all(possible.values()) and (parts[1].eq(".").all() or first.equals(second)):
-        return True
+        return "day_first"
     fitting = [key for key, fits in possible.items() if fits and order in ("auto", key)]
     if len(fitting) != 1:
         problem = (
@@ -96,7 +96,7 @@ def _day_first(name: str, cells: pd.Series, order: str) -> bool:
             f"The dates in '{name}' {problem}. Write them as 2024-01-31, or set `dates: day_first` or `month_first`.",
             cells=f"One is {cells.iloc[0]!r}.",
         )
-    return fitting == ["day_first"]
+    return fitting[0]
 
 
 def days(moments: pd.Series) -> Vector:

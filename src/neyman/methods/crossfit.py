@@ -7,8 +7,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from neyman.estimation import Effect
 from neyman.methods.features import Features
 from neyman.methods.fixed_effects import demeaning
+from neyman.methods.inference.intervals import pointwise
 from neyman.methods.inference.moment import Moment, Solution, solve
 from neyman.methods.inference.variance import Estimates, median, with_errors
 from neyman.methods.learners import stack
@@ -16,8 +18,8 @@ from neyman.methods.learners.recalibration import recalibrated
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import Predictions
 from neyman.methods.splits import Split
+from neyman.options.cross_fitting import CrossFitOptions
 from neyman.sample import Column, Rows, Sample, Vector
-from neyman.spec import Spec
 
 Score = Callable[[Sample, Predictions], Moment]
 
@@ -28,7 +30,7 @@ _features: WeakKeyDictionary[Sample, dict[tuple[Column, ...], Features]] = WeakK
 
 def features_of(sample: Sample, also: tuple[Column, ...] = ()) -> Features:
     """The sample's controls: one object for as long as the sample lives, so that all its fits share their work."""
-    features = Features(sample.controls + sample.extras.get("unabsorbed", ()) + also, sample.n, sample.weights)
+    features = Features(sample.controls + sample.unabsorbed + also, sample.n, sample.weights)
     return _features.setdefault(sample, {}).setdefault(also, features)
 
 
@@ -62,7 +64,7 @@ def assemble(sample: Sample, fits: Sequence[FoldFit], stacked_roles: Collection[
             crossed.candidates.setdefault(fit.name, {}).setdefault(label, np.empty(sample.n))[rows] = values
     for name, mean in crossed.means.items():
         candidates = crossed.candidates[name]
-        if "unabsorbed" in sample.extras:
+        if sample.unabsorbed:
             within = demeaning(sample)
             candidates.update({label: within(values) for label, values in candidates.items()})
         if mean.role in stacked_roles:
@@ -70,10 +72,8 @@ def assemble(sample: Sample, fits: Sequence[FoldFit], stacked_roles: Collection[
                 features_of(sample, mean.also), mean, candidates
             )
         else:
-            (crossed.predictions[name],), crossed.weights[name] = (
-                candidates.values(),
-                dict.fromkeys(candidates, 1.0),
-            )
+            (crossed.predictions[name],) = candidates.values()
+            crossed.weights[name] = dict.fromkeys(candidates, 1.0)
     return crossed
 
 
@@ -106,14 +106,28 @@ def constant_loss(sample: Sample, mean: Mean) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Solved:
+    """A score solved on each repeat's predictions, with all that it takes to solve another on the same fits."""
+
+    sample: Sample
+    crossed: Sequence[CrossFit]
+    score: Score
+    options: CrossFitOptions
     solutions: list[Solution]
     by_split: list[Estimates]
     estimates: Estimates
     """The median over the splits."""
 
+    @property
+    def effects(self) -> list[Effect]:
+        """Each with its own interval."""
+        return pointwise(self.estimates, self.options.level)
 
-def solve_repeats(sample: Sample, crossed: Sequence[CrossFit], score: Score, spec: Spec) -> Solved:
-    averaged = spec.pooling == "averaged"
+    def with_score(self, score: Score) -> "Solved":
+        return solve_repeats(self.sample, self.crossed, score, self.options)
+
+
+def solve_repeats(sample: Sample, crossed: Sequence[CrossFit], score: Score, options: CrossFitOptions) -> Solved:
+    averaged = options.averaged
     solutions = [solve(score(sample, one.predictions), sample.w, one.folds if averaged else None) for one in crossed]
-    by_split = [with_errors(solution, sample, small_sample=spec.small_sample) for solution in solutions]
-    return Solved(solutions, by_split, median(by_split))
+    by_split = [with_errors(solution, sample, small_sample=options.small_sample) for solution in solutions]
+    return Solved(sample, crossed, score, options, solutions, by_split, median(by_split))

@@ -35,7 +35,7 @@ def absorb(sample: Sample) -> Sample:
         treatments=absorbed[1:],
         controls=varying(sample.controls),
         instruments=varying(sample.instruments),
-        extras=sample.extras | {"assigned": sample.treatments},  # errors still count each arm's clusters
+        assigned=sample.treatments,  # errors still count each arm's clusters
     )
 
 
@@ -48,8 +48,8 @@ def absorb_for_learners(sample: Sample, *, curved: bool) -> Sample:
     """
     large = tuple(column for column in sample.controls if len(column.levels) > MOST_DUMMIES)
     controls = tuple(column for column in sample.controls if column not in large)
-    extras = {"modifiers": sample.controls} | sample.extras | ({"unabsorbed": controls} if curved and controls else {})
-    return absorb(replace(sample, controls=controls, fixed_effects=sample.fixed_effects + large, extras=extras))
+    sample = replace(sample, modifiers=sample.effect_modifiers, unabsorbed=controls if curved else ())
+    return absorb(replace(sample, controls=controls, fixed_effects=sample.fixed_effects + large))
 
 
 def demeaning(sample: Sample) -> Callable[[Vector], Vector]:

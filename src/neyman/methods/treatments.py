@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from neyman.errors import InputError
+from neyman.estimation import Index, named
 from neyman.sample import Column, Sample, matrix
 
 
@@ -13,17 +13,23 @@ def regressors(sample: Sample) -> tuple[Column, ...]:
     columns: list[Column] = []
     for treatment in sample.treatments:
         if len(treatment.levels) > 2:
-            names = enumerate(contrast_names(treatment), start=1)
-            columns += [replace(treatment.among(code), name=name) for code, name in names]
+            effects = enumerate(effects_of(treatment), start=1)
+            columns += [replace(treatment.among(code), name=effect.name) for code, effect in effects]
         else:
             columns.append(treatment)
     return tuple(columns)
 
 
-def contrast_names(treatment: Column) -> tuple[str, ...]:
-    if len(treatment.levels) <= 2:
-        return (treatment.name,)
-    return tuple(f"{treatment.name}: {level} vs {treatment.levels[0]}" for level in treatment.levels[1:])
+def effects_of(*treatments: Column) -> tuple[Index, ...]:
+    """One for each treatment, or for each of its arms but the baseline."""
+    index: list[Index] = []
+    for treatment in treatments:
+        name, levels = treatment.name, treatment.levels
+        if len(levels) > 2:
+            index += [Index(f"{name}: {arm} vs {levels[0]}", arm=arm) for arm in levels[1:]]
+        else:
+            index += named(name)
+    return tuple(index)
 
 
 @dataclass(frozen=True)
@@ -31,8 +37,8 @@ class Assignment:
     """Each row's arm, with the baseline as arm 0."""
 
     arm: Column
-    effects: tuple[str, ...]
-    """A name for each other arm's effect."""
+    effects: tuple[Index, ...]
+    """One for each other arm."""
     others: tuple[Column, ...] = ()
     """The treatments that are held fixed."""
 
@@ -44,18 +50,11 @@ class Assignment:
 def assignments(sample: Sample) -> list[Assignment]:
     """Yes/no treatments that never coincide are the arms of one assignment; otherwise each is its own."""
     treatments = sample.treatments
-    for treatment in treatments:
-        if not (treatment.levels or treatment.binary):
-            raise InputError(f"The treatment '{treatment.name}' is continuous. Use `method: plr`.")
     if len(treatments) > 1 and all(treatment.binary for treatment in treatments):
         dummies, names = matrix(treatments, sample.n), tuple(treatment.name for treatment in treatments)
         if dummies.sum(axis=1).max() == 1:
-            return [Assignment(Column("arm", dummies @ np.arange(1.0, len(names) + 1), ("none", *names)), names)]
+            arm = Column("arm", dummies @ np.arange(1.0, len(names) + 1), ("none", *names))
+            return [Assignment(arm, tuple(Index(name, arm=name) for name in names))]
     return [
-        Assignment(
-            treatment,
-            contrast_names(treatment),
-            tuple(other for other in treatments if other is not treatment),
-        )
-        for treatment in treatments
+        Assignment(one, effects_of(one), tuple(other for other in treatments if other is not one)) for one in treatments
     ]

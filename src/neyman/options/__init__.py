@@ -1,4 +1,4 @@
-"""The parts of the spec: learners, and the keys that only some methods take."""
+"""The keys of a spec, in groups that methods share. A field is a key, a flag and a row of the reference."""
 
 import re
 from collections.abc import Mapping
@@ -12,11 +12,14 @@ from neyman.errors import InputError, suggest
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def _listed(value: Any) -> Any:
-    return () if value is None else (value,) if isinstance(value, str | int | float) else value
+def listed(value: Any) -> Any:
+    """One value may stand for a list of it."""
+    if value is None:
+        return ()
+    return (value,) if isinstance(value, str | int | float) else value
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str | int] | None)]
+Names = Annotated[tuple[str, ...], BeforeValidator(listed, json_schema_input_type=str | list[str | int] | None)]
 """One name, or a list of them."""
 Folder = Annotated[
     str | None,

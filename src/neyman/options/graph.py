@@ -77,7 +77,8 @@ def _read(text: str, edges: list[Any], latent: list[str], nodes: list[str]) -> N
         elif kind == "arrow":
             arrow = value[0]
         elif kind == "attributes":
-            latent += before * bool(re.search(r"\b(latent|unobserved)\b", re.sub('"[^"]*"', "", value[0])))
+            if re.search(r"\b(latent|unobserved)\b", re.sub('"[^"]*"', "", value[0])):
+                latent += before
         else:
             before = []
 

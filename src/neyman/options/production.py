@@ -1,13 +1,17 @@
-"""The keys that matter when nobody is watching: outputs, gates, snapshots, grids and clusters."""
+"""The keys of a run as a whole: its data, outputs, gates and grid. No method sees them, so they move no number."""
 
-from typing import Annotated, Any
+import re
+from datetime import datetime
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from neyman.options import Folder, Options
+from neyman.options.analysis import Level
 
 MOST_CELLS = 500
+_DATE = re.compile(r"\{date(?::([^}]*))?\}")
 
 
 class Gates(Options):
@@ -53,7 +57,20 @@ def _executor(name: str) -> str:
     return name
 
 
-class ProductionKeys(Options):
+class RunOptions(Options):
+    name: str = Field(default="", max_length=200, description="Names the analysis, and its MLflow experiment.")
+    data: str | None = Field(default=None, description="A file or URL, relative to the analysis file.")
+    sheet: str | None = Field(default=None, description="The sheet of an Excel file that has several.")
+    units: str = Field(default="", max_length=50, description="The outcome's units, such as dollars, for the report.")
+    threads: Literal["auto"] | Annotated[int, Field(ge=1, le=1024)] = Field(
+        default="auto", description="How many fits run at once. It never changes a result."
+    )
+    tags: dict[str, Level] = Field(default={}, description="Passed on to MLflow and Prefect.")
+    register_as: str | None = Field(
+        default=None,
+        pattern=r"^[\w.-]+$",
+        description="Send the saved forest to MLflow's model registry under this name. It is derived from rows.",
+    )
     out: Folder = Field(
         default=None, description="A folder that gets result.json, report.html and the tables of each good run."
     )
@@ -78,3 +95,18 @@ class ProductionKeys(Options):
     origin: Origin | None = Field(
         default=None, description="The analysis file and its git commit. It is filled in for you."
     )
+
+    def idle_keys(self) -> dict[str, str]:
+        """The keys that the others leave without effect, each with the refusal for giving it."""
+        idle = {}
+        if not self.snapshot:
+            idle["snapshot_days"] = "`snapshot_days` has no effect with `snapshot: false`."
+        if self.grid:
+            idle["register_as"] = "A grid saves no model, so it takes no `register_as`."
+        return idle
+
+    def dated_paths(self, moment: datetime) -> dict[str, str]:
+        """Those of `data` and `out` that have `{date}`, or `{date:%Y%m}` and the like, with it filled in."""
+        local = moment.astimezone(ZoneInfo(self.timezone) if self.timezone else None)
+        paths = {key: path for key, path in (("data", self.data), ("out", self.out)) if path and "{date" in path}
+        return {key: _DATE.sub(lambda at: local.strftime(at[1] or "%Y-%m-%d"), path) for key, path in paths.items()}

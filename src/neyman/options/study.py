@@ -42,9 +42,17 @@ class Study(Options):
     out: Folder = Field(default=None, description="A folder that gets result.json, report.html and the tables.")
     tags: dict[str, str] = Field(default={}, description="Passed on to MLflow and Prefect.")
 
+    @property
+    def batches(self) -> list[range]:
+        size = 5 if self.replications <= 50 else 25
+        if self.batch != "auto":
+            size = self.batch
+        return [range(start, min(start + size, self.replications)) for start in range(0, self.replications, size)]
+
     def shareable(self) -> dict[str, Any]:
         """The study as JSON, for records and servers. A function or a frame appears by name only."""
         keys = self.model_dump(mode="json", fallback=lambda value: getattr(value, "__name__", type(value).__name__))
         for design in keys["designs"]:
-            design |= {"data": without_credentials(design["data"])} if "data" in design else {}
+            if "data" in design:
+                design["data"] = without_credentials(design["data"])
         return keys

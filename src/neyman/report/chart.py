@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import ceil, floor, isfinite, log10
 from typing import Any
 
-from neyman.result import Chart
+from neyman.report.content import Chart
 
 WIDTH, HEIGHT, RIGHT, TOP, BOTTOM = 640, 260, 24, 14, 46
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
@@ -43,10 +43,11 @@ def geometry(chart: Chart) -> dict[str, Any]:
     places = {name: float(position) for position, name in enumerate(names)}
     positions = [[places[x] if isinstance(x, str) else float(x) for x in series.x] for series in chart.series]
     values = [value for series in chart.series for value in (*series.y, *series.low, *series.high)]
-    values += [0.0] * any(series.kind == "bars" for series in chart.series)
+    if any(series.kind == "bars" for series in chart.series):
+        values.append(0.0)
     value_range = _range(values + ([] if chart.reference is None else [chart.reference]))
     legend = len(chart.series) > 1
-    top = TOP + LEGEND_ROW * ceil(len(chart.series) / 3) * legend
+    top = TOP + LEGEND_ROW * ceil(len(chart.series) / 3) if legend else TOP
     if names:
         along = (-0.6, len(names) - 0.4)
         named = [(at, name[: LONGEST - 1] + "…" if len(name) > LONGEST else name) for name, at in places.items()]
@@ -66,8 +67,8 @@ def geometry(chart: Chart) -> dict[str, Any]:
     drawn = []
     for number, (series, xs) in enumerate(zip(chart.series, positions, strict=True)):
         slot = 0.75 * (1 if names else abs(xs[1] - xs[0]) if len(xs) > 1 else along[1] - along[0]) / len(chart.series)
-        beside = series.kind == "bars" or (bool(names) and series.kind == "points")
-        xs = [one + (number - (len(chart.series) - 1) / 2) * slot * beside for one in xs]
+        if series.kind == "bars" or (names and series.kind == "points"):  # side by side
+            xs = [one + (number - (len(chart.series) - 1) / 2) * slot for one in xs]
         points = [(one, value) for one, value in zip(xs, series.y, strict=True) if isfinite(value)]
         ranges = [row for row in zip(xs, series.low, series.high, strict=False) if isfinite(row[1] + row[2])]
         drawn.append(

@@ -4,7 +4,7 @@ from math import hypot
 from typing import Any
 
 from neyman.report.chart import COLOURS
-from neyman.result import Diagram
+from neyman.report.content import Diagram
 
 ROW, HEIGHT, GAP, MARGIN, LETTER, LONGEST = 62, 36, 64, 16, 7, 22
 STROKES = dict(zip(("treatment", "outcome", "control", "instrument", "mediator"), COLOURS, strict=False))
@@ -13,7 +13,9 @@ Point = tuple[float, float]
 
 def geometry(diagram: Diagram) -> dict[str, Any]:
     """An edge that would cross another node bends until it does not."""
-    labels = {node.name: node.name[:LONGEST] + "…" * (len(node.name) > LONGEST) for node in diagram.nodes}
+    labels = {
+        node.name: node.name if len(node.name) <= LONGEST else f"{node.name[:LONGEST]}…" for node in diagram.nodes
+    }
     width = LETTER * max(10, *map(len, labels.values())) + 12
     at = {node.name: (node.x * (width + GAP), node.y * ROW) for node in diagram.nodes}
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from neyman.estimation import Effect
 from neyman.report import diagram, words
 from neyman.report.chart import geometry
-from neyman.result import Chart, Diagram, Effect, Result, Section, whiskers
-from neyman.spec import applies
+from neyman.report.content import Chart, Diagram, Report, Section, whiskers
 
 
 @cache
@@ -28,25 +28,25 @@ def _templates() -> Environment:
     return templates
 
 
-def page(result: Result, record: dict[str, Any]) -> str:
-    keys = ((key, value) for key, value in record["spec"].items() if applies(key, record["spec"].get("method")))
+def page(result: Report, record: dict[str, Any]) -> str:
+    keys = record["spec"].items()
     spec = "\n".join(f"{key}: {json.dumps(value, ensure_ascii=False)[:5_000]}" for key, value in keys)
     when = f"{datetime.fromtimestamp(record['started'], UTC):%Y-%m-%d %H:%M} UTC"
     return _templates().get_template("page.html").render(result=result, record=record, spec=spec, when=when)
 
 
-def fragment(result: Result) -> str:
+def fragment(result: Report) -> str:
     """For a notebook: what the terminal shows."""
     return _templates().get_template("findings.html").render(result=result, brief=True)
 
 
-def sections(result: Result) -> list[Section]:
+def sections(result: Report) -> list[Section]:
     """What was found comes before how well the learners did."""
     found = result.findings.sections
     return [found[key] for key in sorted(found, key=lambda key: key in ("learners", "candidates", "splits"))]
 
 
-def overview(result: Result) -> Chart:
+def overview(result: Report) -> Chart:
     """The effects, with the simpler estimates that stand beside a lone one."""
     effects, beside = list(result.findings.effects[: words.MOST_ROWS]), result.findings.sections.get("comparisons")
     if len(effects) == 1 and beside:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from neyman.errors import InputError, counted, suggest
+from neyman.report.content import Chart, Diagram, Report
 from neyman.report.page import overview, svg
-from neyman.result import Chart, Diagram, Result
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +30,7 @@ class Plot:
         return "".join(f'<div style="max-width: 640px">{picture}</div>' for picture in self.pictures)
 
 
-def plot(result: Result, name: str | None) -> Plot:
+def plot(result: Report, name: str | None) -> Plot:
     drawn: dict[str, list[Chart | Diagram]] = {"effects": [overview(result)] if result.findings.effects else []}
     for key, section in result.findings.sections.items():
         drawn[key] = [*([section.diagram] if section.diagram else []), *section.charts]

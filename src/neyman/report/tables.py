@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from neyman.errors import InputError, suggest
 from neyman.report import words
-from neyman.result import Result
+from neyman.report.content import Report
 
 Format = Literal["markdown", "latex", "csv"]
 Table = Sequence[dict[str, Any]]
@@ -39,14 +39,12 @@ def export(result: dict[str, Any], name: str, kind: Format) -> str:
     tables = {key: rows for key, rows in {"effects": words.effects_table(result["effects"]), **tables}.items() if rows}
     if name not in tables:
         raise InputError(f"This result has no table '{name}'. {suggest(name, tables, most=40)}")
-    return (
-        _csv(tables[name])
-        if kind == "csv"
-        else (markdown if kind == "markdown" else _latex)(tables[name], result["level"])
-    )
+    if kind == "csv":
+        return _csv(tables[name])
+    return (markdown if kind == "markdown" else _latex)(tables[name], result["level"])
 
 
-def summary(result: Result) -> str:
+def summary(result: Report) -> str:
     """For Prefect's interface."""
     rows = words.effects_table(result.findings.effects) or next(iter(result.findings.sections.values())).table
     parts = [
@@ -79,17 +77,8 @@ def _latex(rows: Table, level: float) -> str:
         for line in ([title for title, _ in headings], *cells)
     )
     columns = "".join("r" if numeric else "l" for _, numeric in headings)
-    return "\n".join(
-        [
-            rf"\begin{{tabular}}{{{columns}}}",
-            r"\toprule",
-            titles,
-            r"\midrule",
-            *body,
-            r"\bottomrule",
-            "\\end{tabular}\n",
-        ]
-    )
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", titles, r"\midrule", *body, r"\bottomrule"]
+    return "\n".join([*lines, "\\end{tabular}\n"])
 
 
 def _csv(rows: Table) -> str:

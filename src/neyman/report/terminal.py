@@ -11,10 +11,10 @@ from rich.table import Table
 from rich.text import Text
 
 from neyman.report import words
-from neyman.result import Result
+from neyman.report.content import Report
 
 
-def summary(result: Result) -> Group:
+def summary(result: Report) -> Group:
     return Group(*_parts(result))
 
 
@@ -42,7 +42,7 @@ def table(rows: Sequence[dict[str, Any]], level: float = 0.95) -> Table:
     return drawn
 
 
-def _parts(result: Result) -> Iterator[RenderableType]:
+def _parts(result: Report) -> Iterator[RenderableType]:
     yield _text(words.answer(result), "bold")
     yield _text(words.context(result), "dim")
     if result.findings.effects:

@@ -1,11 +1,23 @@
-"""A small tree as a picture."""
+"""A small tree, as text and as a picture."""
 
+from collections.abc import Iterator
+from html import escape
 from pathlib import Path
-from xml.sax.saxutils import escape
 
-from neyman.methods.heterogeneity.rules import Branch
+from neyman.evidence.heterogeneity import Branch
 
 ROW, LETTER = 44, 7.5
+
+
+def listing(root: Branch, notes: dict[str, str]) -> str:
+    """The tree as text, with a note after each leaf, by its name."""
+
+    def lines(branch: Branch, stem: str, indent: str) -> Iterator[str]:
+        yield stem + (branch.conditions or ("all rows",))[-1] + ("" if branch.children else f": {notes[branch.name]}")
+        for child, (fork, rest) in zip(branch.children, (("├─ ", "│  "), ("└─ ", "   ")), strict=False):
+            yield from lines(child, indent + fork, indent + rest)
+
+    return "\n".join(lines(root, "", ""))
 
 
 def draw(root: Branch, notes: dict[str, str], path: Path) -> None:

@@ -5,7 +5,8 @@ from math import floor, isfinite, log10
 from typing import Any
 
 from neyman.errors import counted
-from neyman.result import Effect, Result
+from neyman.estimation import Effect
+from neyman.report.content import Report
 
 HEADINGS = {
     "se": "std. error",
@@ -19,7 +20,6 @@ HEADINGS = {
     "cp": "Cp",
     "riesz_loss": "Riesz loss",
 }
-SUBJECTS = {"post_selection": "coefficient of {} in the model of {}", "cp_selection": "mean of {1} at {0}"}
 MOST_ROWS = 200
 """Of a table on a page. `result.json` has them all."""
 PAIRS = {"ci_low": ("ci_high", "interval"), "joint_low": ("joint_high", "joint band")}
@@ -40,16 +40,18 @@ def number(value: Any, digits: int = 4) -> str:
     return f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
 
 
+def short(value: float, digits: int = 3) -> str:
+    """To so many significant digits, as 4,460 and not 4.46e+03."""
+    return f"{float(f'{value:.{digits}g}'):,.12g}"
+
+
 def interval(row: dict[str, Any], low: str = "ci_low", high: str = "ci_high") -> str:
     pieces = row.get("confidence_set") if low == "ci_low" else None
     if pieces is None:
-        return (
-            "–"
-            if row.get(low) is None and row.get(high) is None
-            else f"{number(row.get(low))} to {number(row.get(high))}"
-        )
-    ends = [("−∞" if start is None else number(start), "∞" if end is None else number(end)) for start, end in pieces]
-    return " or ".join(f"{start} to {end}" for start, end in ends) or "empty"
+        ends = (row.get(low), row.get(high))
+        return "–" if ends == (None, None) else " to ".join(map(number, ends))
+    spans = [("−∞" if start is None else number(start), "∞" if end is None else number(end)) for start, end in pieces]
+    return " or ".join(f"{start} to {end}" for start, end in spans) or "empty"
 
 
 def grid(table: Sequence[dict[str, Any]], level: float) -> tuple[list[tuple[str, bool]], list[list[str]]]:
@@ -78,7 +80,7 @@ def effects_table(effects: Sequence[Effect] | Sequence[dict[str, Any]]) -> list[
     return [{"effect" if key == "name" else key: value for key, value in row.items()} for row in rows]
 
 
-def answer(result: Result) -> str:
+def answer(result: Report) -> str:
     """The headline, in a sentence."""
     if not result.findings.effects:
         return f"{result.estimand[0].upper()}{result.estimand[1:]}."
@@ -86,7 +88,7 @@ def answer(result: Result) -> str:
     in_points = bool(result.diagnostics.get("yes_no_outcome"))
     shown = _times(effect.to_dict(), 100.0 if in_points else 1.0)
     bounds = "no interval" if interval(shown) == "–" else f"{result.level * 100:g}% interval {interval(shown)}"
-    subject = SUBJECTS.get(result.method, "effect of {} on {}").format(effect.name, result.outcome)
+    subject = result.findings.subject.format(effect=effect.name, outcome=result.outcome)
     if effect.estimate is None:
         return f"The {subject} has no estimate ({bounds})."
     units = "percentage points" if in_points else result.diagnostics.get("units", "")
@@ -102,7 +104,7 @@ def _times(value: Any, factor: float) -> Any:
     return value * factor if isinstance(value, float) else value
 
 
-def context(result: Result) -> str:
+def context(result: Report) -> str:
     fits = f"{counted(result.fits['computed'], 'fit')} computed, {result.fits['cached']:,} cached"
-    size = f"{result.n:,} replications" if result.method == "simulate" else f"{result.estimand}, {result.n:,} rows"
+    size = f"{result.estimand}, {result.n:,} rows" if result.outcome else f"{result.n:,} replications"
     return f"{result.method}: {size}; {fits}"

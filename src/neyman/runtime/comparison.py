@@ -1,27 +1,67 @@
 """What differs between two runs: spec, data, code, and estimates."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
+from neyman.options.production import RunOptions
+from neyman.runtime.migrations import current_spec
 from neyman.runtime.record import Record, flat
 
-INCIDENTAL = (
-    "name",
-    "data",
-    "out",
-    "origin",
-    "tags",
-    "threads",
-    "executor",
-    "snapshot",
-    "snapshot_days",
-    "gates",
-    "timezone",
-    "units",
-    "register_as",
-)
+INCIDENTAL = RunOptions.model_fields.keys() - {"grid", "sheet"}
 """Keys that change no number."""
+TOLERANCE = 1e-6
+"""In standard errors: what another processor's rounding may do."""
 NUMBERS = ("estimate", "se", "ci_low", "ci_high", "joint_low", "joint_high")
+
+
+@dataclass(frozen=True)
+class Drift:
+    """From the last good run to this one."""
+
+    run_id: str
+    rows: float
+    """The change, as a share."""
+    schema: list[str]
+    causes: dict[str, list[str]]
+    moves: list[dict[str, Any]]
+    clipped: tuple[float | None, float | None]
+    """The share of rows with a clipped propensity, then and now."""
+
+
+@dataclass(frozen=True)
+class Rerun:
+    run_id: str
+    python: str
+    verdict: Literal["identical", "equal", "different"]
+    gap: float
+    causes: dict[str, list[str]]
+    moves: list[dict[str, Any]]
+
+
+def drift(last: Record, record: Record, result: Mapping[str, Any]) -> Drift:
+    """`result` has the new run's `effects`, `diagnostics` and `n`."""
+    was = last.result or {}
+    growth, shifts, shares = (
+        result["n"] / was["n"] - 1,
+        moves(was["effects"], result["effects"]),
+        (clipped(was), clipped(result)),
+    )
+    return Drift(last.run_id, growth, schema_changes(last, record), causes(last, record), shifts, shares)
+
+
+def rerun(original: Record, record: Record, after: list[dict[str, Any]]) -> Rerun:
+    before = (original.result or {})["effects"]
+    gap, found = distance(before, after), causes(original, record)
+    python = ".".join(original.versions["python"].split(".")[:2])
+    same: Literal["identical", "equal"] = "identical" if before == after else "equal"
+    verdict = "different" if gap > TOLERANCE or "data" in found else same
+    return Rerun(original.run_id, python, verdict, gap, found, moves(before, after))
+
+
+def clipped(result: Mapping[str, Any]) -> float | None:
+    count = result["diagnostics"].get("rows_clipped")
+    return None if count is None else float(count / result["n"])
 
 
 def changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
@@ -33,7 +73,8 @@ def changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
 def causes(first: Record, second: Record) -> dict[str, list[str]]:
     """The differences that could move an estimate, by kind."""
     specs = [
-        flat({key: value for key, value in record.spec.items() if key not in INCIDENTAL}) for record in (first, second)
+        flat({key: value for key, value in current_spec(record).items() if key not in INCIDENTAL})
+        for record in (first, second)
     ]
     shared = specs[0].keys() & specs[1].keys() if second.rerun_of else specs[0].keys() | specs[1].keys()
     platforms = [{key: record.versions.get(key) for key in ("platform", "processor")} for record in (first, second)]
@@ -43,7 +84,7 @@ def causes(first: Record, second: Record) -> dict[str, list[str]]:
     found = {
         "spec": changed(*({key: spec[key] for key in spec if key in shared} for spec in specs)),
         "data": list(_data(first, second)),
-        "code": ["Neyman's source differs"] * (first.code != second.code),
+        "code": ["Neyman's source differs"] if first.code != second.code else [],
         "versions": changed(*versions),
         "platform": changed(*platforms),
     }
@@ -61,7 +102,7 @@ def _data(first: Record, second: Record) -> Iterator[str]:
     if first.data.rows != second.data.rows:
         yield f"rows: {first.data.rows:,} → {second.data.rows:,}"
     elif names := [name for name, value in first.data.columns.items() if second.data.columns.get(name, value) != value]:
-        yield f"values differ in {', '.join(names[:10])}" + f" and {len(names) - 10} more" * (len(names) > 10)
+        yield f"values differ in {', '.join(names[:10])}" + (f" and {len(names) - 10} more" if len(names) > 10 else "")
     else:
         yield "the fingerprint differs"
 

@@ -17,9 +17,9 @@ from mlflow.exceptions import MlflowException
 from neyman.errors import InputError
 from neyman.runtime import record as records
 from neyman.runtime.home import folder
+from neyman.runtime.mlflow_address import destination, embedded_store
+from neyman.runtime.mlflow_models import register
 from neyman.runtime.record import Data, Record, flat
-from neyman.runtime.registry import register
-from neyman.runtime.tracking import destination, embedded_store
 
 SHARED_FILES = ("record.json", "result.json", "report.html")
 """The tables beside them hold rows, and stay local."""

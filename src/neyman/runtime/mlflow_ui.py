@@ -10,6 +10,7 @@ from subprocess import DEVNULL, Popen
 
 from neyman.runtime import telemetry, tracking
 from neyman.runtime.home import folder
+from neyman.runtime.mlflow_address import destination
 from neyman.runtime.server import answers, free_port
 
 
@@ -18,7 +19,7 @@ def mlflow_ui() -> Iterator[str]:
     """Serve it until the block ends, and yield its address."""
     from neyman.runtime.mlflow_runs import client
 
-    client(tracking.destination())  # creates a new store under its lock
+    client(destination())  # creates a new store under its lock
     tracking.sync()
     port, log = free_port(5000), folder() / "mlflow-ui.log"
     command = [
@@ -35,7 +36,7 @@ def mlflow_ui() -> Iterator[str]:
         "1",
     ]
     settings = {
-        "MLFLOW_BACKEND_STORE_URI": tracking.destination(),
+        "MLFLOW_BACKEND_STORE_URI": destination(),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
     with log.open("wb") as output:

@@ -2,12 +2,11 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 from neyman.errors import InputError
-from neyman.result import Result
 from neyman.runtime.home import drafted
 
 
@@ -19,13 +18,9 @@ def require_writable(out: str | None) -> None:
             raise InputError(f"out: Cannot write to '{out}': '{nearest}' is not a folder that you may write to.")
 
 
-def copy_outputs(result: Result, out: str | None) -> Result:
+def copy_outputs(folder: Path, names: Iterable[str], out: Path) -> None:
     """No file is replaced until all are copied, and `result.json` comes last, for whoever waits for it."""
-    if out is None:
-        return result
-    Path(out).mkdir(parents=True, exist_ok=True)
-    tables = (f"{name}.parquet" for name in result.findings.tables)
+    out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as drafts:
-        for name in ("result.json", "report.html", *tables, *result.findings.files):
-            shutil.copyfile(result.folder / name, drafts.enter_context(drafted(Path(out) / name)))
-    return replace(result, folder=Path(out))
+        for name in ("result.json", "report.html", *names):
+            shutil.copyfile(folder / name, drafts.enter_context(drafted(out / name)))

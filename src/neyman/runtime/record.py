@@ -1,6 +1,7 @@
 """The run record: what was asked, of which data, with which code, and what came of it. It holds no row.
 
-`record.json` is format 1. Its `seal` is the SHA-256 of the rest, which lists a digest of each output.
+`record.json` is format 2, and format 1 is read too. Its `seal` is the SHA-256 of the rest, which lists a
+digest of each output.
 """
 
 import hashlib
@@ -17,8 +18,9 @@ from pydantic_core import to_json
 
 from neyman.errors import InputError
 from neyman.runtime.home import folder, write_whole
+from neyman.sample import Reading
 
-FORMAT = 1
+FORMAT = 2
 Status = Literal["running", "finished", "gated", "refused", "failed", "crashed"]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 
@@ -46,6 +48,8 @@ class Data(Part):
     columns: dict[str, str]
     """A digest of each column used."""
     types: dict[str, str]
+    readings: dict[str, Reading] = {}
+    """Of each column that is not plain numbers. Levels are cells, so they are in the snapshot and the fingerprint."""
 
 
 class Record(Part):
@@ -77,6 +81,10 @@ class Record(Part):
     @property
     def folder(self) -> Path:
         return folder("runs", self.run_id)
+
+    @property
+    def is_study(self) -> bool:
+        return "designs" in self.spec
 
     def save(self) -> None:
         outputs = (path for path in self.folder.glob("[!.]*") if path.name != "record.json" and path.is_file())

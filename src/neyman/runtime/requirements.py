@@ -10,7 +10,7 @@ from pathlib import Path
 
 from neyman.options import without_credentials
 from neyman.runtime.home import folder, write_whole
-from neyman.runtime.versions import PACKAGE, estimator_code
+from neyman.runtime.versions import PACKAGE, source_code
 from neyman.sample import digest
 
 
@@ -57,7 +57,7 @@ def _neyman() -> str:
     if origin.get("dir_info", {}).get("editable"):
         commit, modified = git_state(PACKAGE / "spec.py", PACKAGE.parents[1])
         if modified:
-            return f"neyman @ git+{url}@{commit}  # with uncommitted changes; its source digest was {estimator_code()}"
+            return f"neyman @ git+{url}@{commit}  # with uncommitted changes; its source digest was {source_code()}"
     return f"neyman @ git+{url}@{commit}" if commit else f"neyman @ {url}"
 
 
@@ -65,20 +65,10 @@ def git_state(file: Path, watched: Path | None = None) -> tuple[str | None, bool
     """The commit of the checkout that holds the file, and whether `watched` (by default the file) differs from it."""
     if not any((parent / ".git").exists() for parent in file.parents):
         return None, False
-    command = [
-        "git",
-        "--no-optional-locks",
-        "--literal-pathspecs",
-        "-c",
-        "core.fsmonitor=false",
-        "status",
-        "--porcelain=v2",
-        "--branch",
-    ]
+    git = ["git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false"]
+    command = [*git, "status", "--porcelain=v2", "--branch", "--", str(watched or file)]
     try:
-        lines = subprocess.run(
-            [*command, "--", str(watched or file)], cwd=file.parent, capture_output=True, text=True, check=True
-        ).stdout.splitlines()
+        lines = subprocess.run(command, cwd=file.parent, capture_output=True, text=True, check=True).stdout.splitlines()
     except (OSError, subprocess.CalledProcessError):
         return None, False
     commit = lines[0].split()[-1]

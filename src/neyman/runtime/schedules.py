@@ -24,8 +24,7 @@ from prefect.workers.process import ProcessWorker
 from neyman.errors import InputError, suggest
 from neyman.runtime import telemetry
 from neyman.runtime.home import folder, taken
-
-TAG = "neyman"
+from neyman.runtime.migrations import FORMAT_TAG, SCHEDULE_TAG
 
 
 def own_pool() -> str:
@@ -57,7 +56,7 @@ def add(flow: Flow[..., Any], spec: dict[str, Any], schedule: Schedule, pool: st
             name=spec["name"],
             schedule=schedule,
             parameters={"spec": spec},
-            tags=[TAG],
+            tags=[SCHEDULE_TAG, FORMAT_TAG],
             work_pool_name=pool,
             job_variables={"env": {key: value for key, value in telemetry.OFF.items() if value}},
             entrypoint_type=EntrypointType.MODULE_PATH,
@@ -121,7 +120,9 @@ def _created(client: SyncPrefectClient) -> str:
 
 
 def _deployments(client: SyncPrefectClient) -> list[DeploymentResponse]:
-    return client.read_deployments(deployment_filter=DeploymentFilter.model_validate({"tags": {"all_": [TAG]}}))
+    return client.read_deployments(
+        deployment_filter=DeploymentFilter.model_validate({"tags": {"all_": [SCHEDULE_TAG]}})
+    )
 
 
 def _named(client: SyncPrefectClient, name: str) -> DeploymentResponse:

@@ -1,7 +1,6 @@
 """Sending records to MLflow, off the critical path: a run leaves a mark in an outbox and spawns a writer."""
 
 import os
-import socket
 import sys
 import time
 from collections.abc import Iterator
@@ -12,13 +11,13 @@ from pathlib import Path
 from subprocess import DEVNULL, Popen
 from threading import Thread
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 
 from neyman.options import without_credentials
 from neyman.runtime import telemetry
 from neyman.runtime.home import folder, taken
+from neyman.runtime.mlflow_address import destination, reachable
 
 if TYPE_CHECKING:
     from neyman.runtime.record import Record
@@ -30,19 +29,7 @@ IMPATIENT = {
     "MLFLOW_LOGGING_LEVEL": "WARNING",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
-SQLITE = "sqlite:///"
-DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
-PROBE_SECONDS = 3
 PATIENCE_SECONDS = 600
-
-
-def embedded_store() -> str:
-    return f"{SQLITE}{folder() / 'mlflow.db'}"
-
-
-def destination() -> str:
-    uri = os.environ.get("MLFLOW_TRACKING_URI") or embedded_store()
-    return f"{SQLITE}{Path(uri.removeprefix(SQLITE)).absolute()}" if uri.startswith(SQLITE) else uri
 
 
 def outbox() -> Path:
@@ -70,27 +57,6 @@ def posting(run_id: str) -> Iterator[None]:
                     "and is sent by a later run or `neyman sync`.",
                     file=sys.stderr,
                 )
-
-
-def reachable() -> bool:
-    uri = destination()
-    parts = urlsplit(uri)
-    try:
-        if parts.scheme in ("http", "https"):
-            import httpx
-
-            # It sends nothing and trusts nothing, so a private certificate must not pass for an outage.
-            return (
-                httpx.get(
-                    f"{without_credentials(uri).rstrip('/')}/health", timeout=PROBE_SECONDS, verify=False
-                ).status_code
-                < 500
-            )
-        if parts.hostname and (port := parts.port or DATABASE_PORTS.get(parts.scheme.partition("+")[0])):
-            socket.create_connection((parts.hostname, port), PROBE_SECONDS).close()
-    except Exception:
-        return False
-    return True
 
 
 def post(run_id: str) -> None:

@@ -12,7 +12,9 @@ from neyman.sample import digest
 PACKAGE = Path(__file__).parents[1]
 NUMERICAL = ("numpy", "scipy", "scikit-learn", "lightgbm", "numba")
 FITTING = ("sample.py", "methods", "tasks")
-NOT_FITTING = ("scores", "designs", "diagnostics")
+NOT_FITTING = ("scores", "diagnostics")
+ESTIMATING = (*FITTING, "estimation.py", "method.py", "evidence", "flows", "options")
+"""`report/` is in no digest, so that an edit to a sentence recomputes nothing."""
 
 
 @cache
@@ -39,8 +41,14 @@ def fitting_code() -> str:
 
 @cache
 def estimator_code() -> str:
-    """A digest of all the code that can change an estimate."""
-    return digest(*(path.read_bytes() for path in _sources(*FITTING, "flows", "inputs", "options", "spec.py")))
+    """A digest of all the code that can change an estimate from a given sample."""
+    return digest(*(path.read_bytes() for path in _sources(*ESTIMATING)))
+
+
+@cache
+def source_code() -> str:
+    """The same, with the code that reads or simulates the sample."""
+    return digest(estimator_code(), *(path.read_bytes() for path in _sources("inputs", "spec.py", "studies")))
 
 
 def _sources(*parts: str) -> list[Path]:

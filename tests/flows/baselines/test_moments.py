@@ -4,8 +4,8 @@ import statsmodels.api as sm
 import neyman
 from neyman.flows.baselines.moments import BASELINES
 from neyman.inputs.build import build
-from neyman.inputs.sources import from_frame
-from neyman.methods.designs import average, generator
+from neyman.inputs.source import from_frame
+from neyman.studies.designs import average, generator
 from neyman.spec import Spec
 
 

@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
-from neyman.methods.designs import average, fresh, generator
+from neyman.studies.designs import average, fresh, generator
 
 DESIGNS = average.DESIGNS | fresh.DESIGNS
 

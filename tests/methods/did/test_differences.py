@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from neyman import InputError
-from neyman.methods.designs.identification import staggered
+from neyman.studies.designs.identification import staggered
 
 CONTROLS = ["x1", "x2", "x3"]
 LEARNERS = (LinearRegression(), LogisticRegression(C=np.inf, tol=1e-12, solver="newton-cholesky"))

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from neyman.methods.designs import average, identification
+from neyman.studies.designs import average, identification
 from neyman.methods.features import Features
 from neyman.methods.learners import recalibration
 from neyman.methods.nuisance import Mean

@@ -7,7 +7,7 @@ from scipy.optimize import nnls
 from scipy.special import expit
 
 import neyman
-from neyman.methods.designs import average, generator
+from neyman.studies.designs import average, generator
 from neyman.methods.learners import stack
 
 

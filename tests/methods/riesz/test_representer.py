@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from neyman import InputError, simulate
-from neyman.methods.designs.identification import dose
+from neyman.studies.designs.identification import dose
 
 FAST = {"method": "riesz", "representer": "dictionary"}
 

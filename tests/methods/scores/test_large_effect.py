@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from neyman.methods.designs import average
+from neyman.studies.designs import average
 
 KEYS = {"learner": "auto", "folds": 2, "repeats": 1}
 

@@ -1,16 +1,12 @@
-"""The sections, warnings and figures that stand beside an estimate. They hold aggregates, never a row."""
+"""The evidence that stands beside a cross-fitted estimate. It holds aggregates, apart from the per-row tables."""
 
-from typing import Any
+from neyman.errors import InputError
+from neyman.evidence.general import Waived
+from neyman.options.analysis import AnalysisOptions
 
-from neyman.result import Effect
 
-
-def row(effect: Effect, /, **labels: Any) -> dict[str, Any]:
-    """An effect as a row of a section's table, after the columns that say what it is."""
-    return {
-        **labels,
-        "estimate": effect.estimate,
-        "se": effect.se,
-        "ci_low": effect.ci_low,
-        "ci_high": effect.ci_high,
-    }
+def no_overlap(problem: str, options: AnalysisOptions, cells: str = "") -> Waived:
+    """Refuses, unless the check is waived."""
+    if "overlap" not in options.waive:
+        raise InputError(f"{problem} [check: overlap]", cells=cells)
+    return Waived("overlap", problem)

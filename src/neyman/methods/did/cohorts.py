@@ -7,8 +7,8 @@ import numpy as np
 from neyman.errors import InputError
 from neyman.methods.did.layout import Layout
 from neyman.methods.nuisance import Mean
+from neyman.options.did import DidOptions
 from neyman.sample import Column, Mask, Rows, Sample, Vector
-from neyman.spec import Spec
 
 FEWEST_TO_LEARN = 5
 MOST_CELLS = 2_000
@@ -58,24 +58,24 @@ class Cohort:
         return name
 
 
-def never_treated(layout: Layout, spec: Spec) -> Mask:
-    return layout.first - spec.anticipation >= len(layout.periods)
+def never_treated(layout: Layout, options: DidOptions) -> Mask:
+    return layout.first - options.anticipation >= len(layout.periods)
 
 
-def against_never_treated(layout: Layout, spec: Spec) -> bool:
-    exist = bool(never_treated(layout, spec).any())
-    if spec.compare_with == "never_treated" and not exist:
+def against_never_treated(layout: Layout, options: DidOptions) -> bool:
+    exist = bool(never_treated(layout, options).any())
+    if options.compare_with == "never_treated" and not exist:
         raise InputError("No unit is never treated. Use `compare_with: not_yet_treated`.")
-    return exist and spec.compare_with != "not_yet_treated"
+    return exist and options.compare_with != "not_yet_treated"
 
 
-def cohorts_of(sample: Sample, layout: Layout, spec: Spec) -> list[Cohort]:
+def cohorts_of(sample: Sample, layout: Layout, options: DidOptions) -> list[Cohort]:
     count = len(layout.periods)
-    firsts = [int(first) for first in np.unique(layout.first) if spec.anticipation < first < count]
-    window = count if spec.window is None else spec.window
+    firsts = [int(first) for first in np.unique(layout.first) if options.anticipation < first < count]
+    window = count if options.window is None else options.window
     if (cells := len(firsts) * min(count, 2 * window + 1)) > MOST_CELLS:
         raise InputError(f"There are {cells:,} cohort-periods; the limit is {MOST_CELLS:,}. Set `window`.")
-    found = [_cohort(sample, layout, first, window, spec) for first in firsts]
+    found = [_cohort(sample, layout, first, window, options) for first in firsts]
     if not any(cell.period >= cohort.first for cohort in found for cell in cohort.cells):
         raise InputError(
             "No treated cohort is seen both before and after its treatment, beside an untreated comparison group. "
@@ -84,9 +84,9 @@ def cohorts_of(sample: Sample, layout: Layout, spec: Spec) -> list[Cohort]:
     return [cohort for cohort in found if cohort.cells]
 
 
-def _cohort(sample: Sample, layout: Layout, first: int, window: int, spec: Spec) -> Cohort:
-    base = first - spec.anticipation - 1
-    eligible = never_treated(layout, spec) if against_never_treated(layout, spec) else layout.first > first
+def _cohort(sample: Sample, layout: Layout, first: int, window: int, options: DidOptions) -> Cohort:
+    base = first - options.anticipation - 1
+    eligible = never_treated(layout, options) if against_never_treated(layout, options) else layout.first > first
     rows = np.flatnonzero((eligible | (layout.first == first)) & ((layout.period == base) | (not layout.panel)))
     subjects, starts = layout.subject[rows], layout.first[rows]
     if not len(rows):
@@ -98,7 +98,7 @@ def _cohort(sample: Sample, layout: Layout, first: int, window: int, spec: Spec)
     for period in range(max(0, first - window), min(len(layout.periods), first + window + 1)):
         if period == base:
             continue
-        arms = {True: starts == first, False: starts > max(period + spec.anticipation, first)}
+        arms = {True: starts == first, False: starts > max(period + options.anticipation, first)}
         if layout.panel:
             then = np.full(layout.subjects.n, np.nan)
             then[layout.subject[layout.period == period]] = y[layout.period == period]
@@ -114,7 +114,7 @@ def _cohort(sample: Sample, layout: Layout, first: int, window: int, spec: Spec)
                     name += " if treated" if treated else " if untreated"
                     # In a panel the treated's own fit cancels from the effect.
                     mean = Mean(target, "outcome", _marking(name, arm & when), for_bounds=treated and layout.panel)
-                    needed = not mean.for_bounds or (spec.confounding and period >= first)
+                    needed = not mean.for_bounds or (options.confounding and period >= first)
                     fit = cohort.learn(name, mean) if needed else None
                     groups.append(Group(sign if treated else -sign, treated, arm & when, fit))
             inside = _marking(f"a value in {layout.periods[period]}", np.any([group.rows for group in groups], axis=0))

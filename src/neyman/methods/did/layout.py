@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from neyman.errors import InputError
-from neyman.sample import Column, Rows, Sample, Vector
-from neyman.spec import Spec
+from neyman.options.did import DidOptions
+from neyman.sample import Column, Rows, Sample, Vector, as_tuple
 
 MOST_PERIODS = 500
 BEFORE_AFTER = (("pre", "post"), ("before", "after"))
@@ -29,15 +29,13 @@ class Layout:
     panel: bool
 
 
-def layout_of(sample: Sample, spec: Spec) -> Layout:
+def layout_of(sample: Sample, options: DidOptions) -> Layout:
     """Rows are a panel if each unit has one in a period, and repeated cross-sections if it has many."""
-    if len(sample.treatments) != 1 or len(sample.extras.get("time", ())) != 1:
-        raise InputError("did needs one `treatment`, and the column `time`.")
-    times, labels, period = _periods(sample.extras["time"][0])
-    named = next(iter(sample.extras.get("unit", ())), None)
+    (time,), named = as_tuple(sample.time), sample.unit
+    times, labels, period = _periods(time)
     unit = None if named is None else _codes(named)
-    first = _first_treated(sample.treatments[0], unit, times, period, spec)
-    bare = replace(sample, controls=(), treatments=(), extras={})
+    first = _first_treated(sample.treatments[0], unit, times, period, options)
+    bare = replace(sample, controls=(), treatments=(), time=None, unit=None, benchmarks=(), placebos=())
     if named is not None and unit is not None:
         if np.any(np.diff(sample.rows) <= 0):  # a bootstrap's copies of a unit are units of their own
             unit = pd.factorize(unit + (unit.max() + 1) * pd.Series(sample.rows).groupby(sample.rows).cumcount())[0]
@@ -74,16 +72,16 @@ def _periods(time: Column) -> tuple[Vector, tuple[str, ...], Rows]:
     period, times = _codes(time), np.unique(time.values)
     if not 2 <= len(times) <= MOST_PERIODS:
         raise InputError(f"time: did needs from 2 to {MOST_PERIODS} periods, but '{time.name}' has {len(times):,}.")
-    if time.dated:
+    if time.reading.unit == "day":
         labels = tuple(pd.to_datetime(times, unit="D").round("s").astype(str))
     return times, labels or tuple(f"{value:.12g}" for value in times), period
 
 
-def _first_treated(treatment: Column, unit: Rows | None, times: Vector, period: Rows, spec: Spec) -> Vector:
+def _first_treated(treatment: Column, unit: Rows | None, times: Vector, period: Rows, options: DidOptions) -> Vector:
     """From a treatment that says who is treated now, who is in the treated group, or when each starts."""
     values = treatment.values
     if unit is not None and (by_unit := pd.Series(values).groupby(unit)).nunique().max() > 1:
-        if not treatment.binary or spec.start is not None:
+        if not treatment.binary or options.start is not None:
             raise InputError(
                 f"'{treatment.name}' changes within units, so it must be yes or no (treated in that period), and "
                 "`start` does not apply. For a dose, use `method: plr` with fixed effects."
@@ -95,25 +93,25 @@ def _first_treated(treatment: Column, unit: Rows | None, times: Vector, period: 
                 "that lasts: filter those units out, or mark every period from the first treated one on."
             )
         return first
-    starts = _starts(treatment, times, spec)
+    starts = _starts(treatment, times, options)
     step = np.median(np.diff(times))
     later = len(times) - 1 + np.ceil((starts - times[-1]) / step)
     return np.asarray(np.where(starts > times[-1], later, np.searchsorted(times, starts)))
 
 
-def _starts(treatment: Column, times: Vector, spec: Spec) -> Vector:
+def _starts(treatment: Column, times: Vector, options: DidOptions) -> Vector:
     numbers = np.asarray(pd.to_numeric(pd.Series(treatment.levels), errors="coerce"), dtype=np.float64)
-    dated = spec.start is None
+    dated = options.start is None
     if treatment.binary:  # two values are two groups, unless they can only be periods
         periods = bool(np.isin(numbers, [0, *times[1:]]).all()) and set(numbers) not in ({0, 1}, {1, 2})
-        dated = dated and periods and spec.treated is None
+        dated = dated and periods and options.treated is None
     if treatment.binary and not dated:
-        if spec.start is None and len(times) > 2:
+        if options.start is None and len(times) > 2:
             raise InputError(
                 f"'{treatment.name}' only marks the treated group, and there are {len(times)} periods. Give the first "
                 "treated one as `start`."
             )
-        start = (spec.start - date(1970, 1, 1)).days if isinstance(spec.start, date) else spec.start
+        start = (options.start - date(1970, 1, 1)).days if isinstance(options.start, date) else options.start
         return np.where(treatment.values == 1, times[1] if start is None else start, np.inf)
     starts = numbers[treatment.codes] if treatment.levels else treatment.values
     inside = starts[(starts > times[0]) & (starts <= times[-1]) & (starts != 0)]

@@ -14,7 +14,6 @@ import numpy as np
 from neyman.methods.did.cohorts import Cell, Cohort
 from neyman.methods.scores import Predictions, propensity
 from neyman.methods.sensitivity.parts import Parts
-from neyman.methods.treatments import Assignment
 from neyman.sample import Mask, Vector
 
 
@@ -51,6 +50,5 @@ def _odds(cohort: Cohort, inside: Mask, chance: Vector | None, clip: propensity.
     if chance is None:
         return np.ones(len(inside)), np.zeros_like(inside)
     present = replace(cohort.sample, controls=()).take(np.flatnonzero(inside))
-    floor = propensity.floors(present, Assignment(present.treatments[0], ("cohort",)), clip, on_treated=True)
-    kept = propensity.clipped(np.column_stack([1 - chance, chance]), floor.clip(propensity.TINY))
-    return kept[:, 1] / kept[:, 0], inside & (1 - chance < floor[0])
+    kept = propensity.both_chances(present, present.treatments[0], chance, clip, on_treated=True)
+    return kept[:, 1] / kept[:, 0], inside & (kept[:, 0] > np.maximum(1 - chance, propensity.TINY))

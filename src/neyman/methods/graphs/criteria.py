@@ -149,7 +149,8 @@ class Question:
         if self.front_door_fault(mediator, kept):
             return None
         for node in sorted(kept):
-            kept -= set() if self.front_door_fault(mediator, kept - {node}) else {node}
+            if not self.front_door_fault(mediator, kept - {node}):
+                kept.remove(node)
         return kept
 
     def _bad_control(self, controls: Nodes) -> str:

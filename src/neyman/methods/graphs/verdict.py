@@ -23,15 +23,11 @@ def valid_controls(graph: Graph, roles: Names, columns: Sequence[str], *, choose
     fault: Callable[[Nodes], str] = question.adjustment_fault
     find: Callable[[], set[str] | None] = question.valid_set
     if instruments:
-        fault, find = (
-            partial(question.instrument_fault, instruments),
-            partial(question.set_for_instruments, instruments),
-        )
+        fault = partial(question.instrument_fault, instruments)
+        find = partial(question.set_for_instruments, instruments)
     elif mediators:
-        fault, find = (
-            partial(question.front_door_fault, mediators[0]),
-            partial(question.set_for_front_door, mediators[0]),
-        )
+        fault = partial(question.front_door_fault, mediators[0])
+        find = partial(question.set_for_front_door, mediators[0])
 
     absorbed = set(roles["fixed_effects"]) & set(dag)
     controls = sorted((find() or set()) - absorbed) if choose else list(roles["controls"])
@@ -40,15 +36,16 @@ def valid_controls(graph: Graph, roles: Names, columns: Sequence[str], *, choose
         raise InputError(f"graph: `rows` selects on the outcome '{outcome}', which distorts the effect.")
     # A row filter can open a path, but need not block one, so the controls must be valid with and without it.
     filtered = set(roles["rows"]) & set(dag) - treatments - instruments - set(mediators)
-    if problem := fault(held) or (
-        (also := fault(held | filtered)) and f"`rows` selects on {_listed(filtered)}. {also}"
-    ):
-        valid = find()
-        advice = (
-            _other_ways(question, instruments) if valid is None else f"A valid set of controls is {_listed(valid)}."
-        )
-        raise InputError(f"graph: {problem} {advice * (valid != held)}".strip())
-    return tuple(controls)
+    problem = fault(held)
+    if not problem and (also := fault(held | filtered)):
+        problem = f"`rows` selects on {_listed(filtered)}. {also}"
+    if not problem:
+        return tuple(controls)
+    if (valid := find()) is None:
+        problem += f" {_other_ways(question, instruments)}"
+    elif valid != held:
+        problem += f" A valid set of controls is {_listed(valid)}."
+    raise InputError(f"graph: {problem}")
 
 
 def _require_nodes(graph: Graph, roles: Names, columns: Sequence[str]) -> None:
@@ -77,8 +74,8 @@ def _other_ways(question: Question, tried: Nodes) -> str:
         for node, given in question.instruments().items()
         if node not in tried
     ][:3]
-    for node in sorted(question.causal & question.observed) if len(question.treatments) == 1 else ():
-        if (given := question.set_for_front_door(node)) is not None:
+    for node in sorted(question.causal & question.observed):
+        if len(question.treatments) == 1 and (given := question.set_for_front_door(node)) is not None:
             ways.append(
                 f"{'The' if ways else 'Only the'} front door identifies the effect: use `method: front_door` with "
                 f"`mediator: {node}` and the controls {_listed(given)}."

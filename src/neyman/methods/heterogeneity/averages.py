@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from neyman.methods.heterogeneity.scores import modifiers_of
+from neyman.estimation import Index
 from neyman.methods.inference.moment import Moment, joined
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import Predictions, doubly_robust, partially_linear, propensity
@@ -33,7 +33,9 @@ def moment(sample: Sample, predictions: Predictions, cate: Vector, clip: propens
         return partially_linear.moment(sample, predictions)
     arms = by_arm(sample, predictions, cate)
     on_all, on_treated = (doubly_robust.moment(sample, arms, Target(whom, clip)) for whom in ("all", "treated"))
-    return joined([on_all, replace(on_treated, names=(f"{on_all.names[0]}, on the treated",))])
+    return joined(
+        [on_all, replace(on_treated, index=(Index(f"{on_all.index[0].name}, on the treated", group="treated"),))]
+    )
 
 
 def forest_weights(sample: Sample, residual: Vector, clip: propensity.Clip) -> Vector:
@@ -42,7 +44,7 @@ def forest_weights(sample: Sample, residual: Vector, clip: propensity.Clip) -> V
     A slope on residuals weights rows by e(1 − e). That is harmless if the trees see every control. If they see only
     some, dividing by it makes their target the plain mean effect given those.
     """
-    seen = {column.name for column in modifiers_of(sample)}
+    seen = {column.name for column in sample.effect_modifiers}
     if not sample.treatments[0].binary or all(column.name in seen for column in sample.controls):
         return sample.w
     chance = sample.treatments[0].values - residual

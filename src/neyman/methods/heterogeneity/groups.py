@@ -1,39 +1,20 @@
 """The effect in groups that the user names."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from neyman.errors import InputError
-from neyman.methods.diagnostics import row
+from neyman.evidence.heterogeneity import GroupEffects
 from neyman.methods.heterogeneity.scores import Scores
-from neyman.result import Details, Effect, Section, whiskers
 from neyman.sample import Column, Mask
 
-MOST_VALUES, MOST_GROUPS = 12, 100
+MOST_VALUES = 12
 
 
-def details(scores: Scores, columns: Sequence[Column]) -> Details:
-    if not columns:
-        return Details()
-    if (count := sum(len(column.levels) or 4 for column in columns)) > MOST_GROUPS:
-        raise InputError(f"groups: These columns make {count:,} groups; the limit is {MOST_GROUPS}.")
-    groups = {name: rows for column in columns for name, rows in divided(column)}
-    effects = scores.effects(groups)
-    table = [banded(effect, group=effect.name, rows=int(groups[effect.name].sum())) for effect in effects]
-    text = "The joint band covers all of these effects at once."
-    if small := sum(effect.estimate is None for effect in effects):
-        text += f" {small} of the groups have too few independent rows, in one arm at least, for an estimate."
-    charts = [whiskers(effects, "group")] if small < len(effects) else []
-    return Details(sections={"groups": Section("Effects by group", text, table, charts, printed=True)})
-
-
-def banded(effect: Effect, /, **labels: Any) -> dict[str, Any]:
-    """A table's row, with the joint band. An effect that stands alone is its own family."""
-    low, high = (effect.ci_low, effect.ci_high) if effect.joint_low is None else (effect.joint_low, effect.joint_high)
-    return row(effect, **labels) | {"joint_low": low, "joint_high": high}
+def group_effects(scores: Scores) -> GroupEffects:
+    groups = {name: rows for column in scores.sample.groups for name, rows in divided(column)}
+    return GroupEffects(scores.effects(groups), [int(rows.sum()) for rows in groups.values()])
 
 
 def divided(column: Column) -> Iterator[tuple[str, Mask]]:
@@ -59,8 +40,3 @@ def round_between(low: float, high: float) -> float:
     """The number with the fewest digits that is at least `low` and below `high`."""
     rounded = (float(f"{low / 2 + high / 2:.{digits}g}") for digits in range(1, 18))
     return next((value for value in rounded if low <= value < high), low)
-
-
-def short(value: float, digits: int = 3) -> str:
-    """To so many significant digits, as 4,460 and not 4.46e+03."""
-    return f"{float(f'{value:.{digits}g}'):,.12g}"

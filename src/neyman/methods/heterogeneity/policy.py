@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from neyman.methods.diagnostics import row
-from neyman.methods.heterogeneity.rules import Fork, described, listing
-from neyman.methods.heterogeneity.scores import Scores, modifiers_of
+from neyman.estimation import named
+from neyman.evidence.heterogeneity import Policy
+from neyman.methods.heterogeneity.rules import Fork, described
+from neyman.methods.heterogeneity.scores import Scores
 from neyman.methods.inference.intervals import pointwise
 from neyman.methods.inference.moment import Moment
 from neyman.methods.trees.bins import Bins
 from neyman.methods.trees.training import HOLD_OUT, Growth, Training, at_most, halve
-from neyman.result import Details, Section
 from neyman.sample import Matrix, Vector
 
 CUTS, MOST_VIEWS, MOST_ROWS = 32, 25, 200_000
@@ -54,30 +54,22 @@ def best_rule(bins: Bins, reward: Vector) -> Fork | None:
     return best
 
 
-def details(scores: Scores, training: Training, growth: Growth) -> Details:
-    sample, cost, rng = scores.sample, scores.spec.cost, growth.generator(HOLD_OUT, 1)
+def policy(scores: Scores, training: Training, growth: Growth) -> Policy:
+    sample, cost, rng = scores.sample, scores.options.cost, growth.generator(HOLD_OUT, 1)
     judged = halve(training.unit_count, rng)[training.units]
     rows = np.flatnonzero(~judged)
     rows = rows[at_most(len(rows), MOST_ROWS, rng)]
     reward = sample.w * np.mean([one.offset[:, 0] - cost * one.slope[:, 0] for one in scores.moments], axis=0)
-    root = described(best_rule(training.bins[rows], reward[rows]), training.views, training.bins, modifiers_of(sample))
+    root = described(
+        best_rule(training.bins[rows], reward[rows]), training.views, training.bins, sample.effect_modifiers
+    )
     treats = {leaf.name: bool(reward[rows][leaf.rows[rows]].sum() > 0) for leaf in root.leaves()}
     treated = np.sum([leaf.rows * treats[leaf.name] for leaf in root.leaves()], axis=0)
 
     def derive(a: Vector, b: Vector) -> Moment:
         changes = np.column_stack([treated, treated - 1]) * judged[:, None]
-        names = ("treating no one", "treating everyone")
-        return Moment(names, np.column_stack([a * judged] * 2), changes * (b - cost * a)[:, None])
+        index = named("treating no one", "treating everyone")
+        return Moment(index, np.column_stack([a * judged] * 2), changes * (b - cost * a)[:, None])
 
-    gains = pointwise(scores.infer(derive), scores.spec.level)
-    share = float(np.average(treated, weights=sample.w))
-    text = (
-        f"Learned on half of the rows, this rule treats {share:.0%}, at a cost of {cost:g} each, and takes a higher "
-        "outcome to be better. The table has its mean gain on the other half."
-    )
-    rule = listing(root, {name: "treat" if treat else "do not treat" for name, treat in treats.items()})
-    table = [row(gain, compared_with=gain.name) for gain in gains]
-    return Details(
-        diagnostics={"policy_share_treated": share},
-        sections={"policy": Section("Policy tree", text, table, listing=rule)},
-    )
+    gains = pointwise(scores.infer(derive), scores.options.level)
+    return Policy(root, treats, float(np.average(treated, weights=sample.w)), gains)

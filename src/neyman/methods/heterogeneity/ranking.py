@@ -5,22 +5,21 @@ The units are dealt into folds, and each fold but the first is ranked by a fores
 cross-fitting lacks this, and rejects a true null too often.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtr
 
-from neyman.methods.diagnostics import row
-from neyman.methods.heterogeneity.groups import banded
+from neyman.estimation import Effect, Index, named
+from neyman.evidence.heterogeneity import HeterogeneityTest, RankWeighted, SortedGroups, Untested
 from neyman.methods.heterogeneity.scores import Scores
+from neyman.methods.inference.contrasts import contrasts
 from neyman.methods.inference.intervals import pointwise
 from neyman.methods.inference.moment import Moment
-from neyman.methods.inference.variance import Estimates
 from neyman.methods.trees.blending import grow_forest
 from neyman.methods.trees.training import HOLD_OUT, Growth, Training
-from neyman.result import Chart, Details, Effect, Section, Series, whiskers
 from neyman.sample import Matrix, Rows, Vector
 
 FOLDS, FEWEST_UNITS, TREES = 5, 20, 100
@@ -73,7 +72,7 @@ class Ranking:
         return b - a * self.mean(b, a)
 
 
-def verdict(residual_scores: Scores, ranking: Ranking) -> Details:
+def verdict(residual_scores: Scores, ranking: Ranking) -> HeterogeneityTest | Untested:
     """The sequential calibration test: the slope of the effect on the prediction, standardised within each fold.
 
     It is one-sided, and uses residuals, which need no inverse propensity. Fold k has weight √k, since later forests
@@ -87,99 +86,53 @@ def verdict(residual_scores: Scores, ranking: Ranking) -> Details:
         bounded = np.divide(raw, spread, out=np.zeros(len(a)), where=varied).clip(-BOUND, BOUND)
         x = np.column_stack([ranking.centred(bounded, a), raw])
         instrument = x * np.column_stack([np.sqrt(ranking.folds), np.ones(len(a))])
-        names = ("rise in the effect per sd of prediction", "calibration slope")
-        return Moment(names, instrument * x * a[:, None], instrument * ranking.excess(a, b)[:, None])
+        index = named("rise in the effect per sd of prediction", "calibration slope")
+        return Moment(index, instrument * x * a[:, None], instrument * ranking.excess(a, b)[:, None])
 
-    level, table, p_value = residual_scores.spec.level, [], 1.0
-    if derive(residual_scores.moments[0].slope[:, 0], np.zeros(len(ranking.w))).slope[:, 0].any():
-        found = residual_scores.infer(derive)
-        if found.withheld:
-            return untested(found.withheld)
-        table = [row(effect, quantity=effect.name) for effect in pointwise(found, level)]
-        p_value = float(stdtr(found.df, -found.estimate[0] / max(found.se[0], 1e-300)))
-    detected = p_value < 1 - level
-    text = (
-        "There is evidence that the effect varies: rows predicted a larger effect had one"
-        if detected
-        else "There is no clear evidence that the effect varies, so differences between rows may be noise"
-    )
-    text += f" (sequential calibration test on held-out rows, one-sided p = {p_value:.2g})."
-    return Details(
-        diagnostics={"heterogeneous": detected, "heterogeneity_p_value": p_value},
-        sections={"heterogeneity": Section("Heterogeneity", text, table, printed=True)},
-    )
+    if not derive(residual_scores.moments[0].slope[:, 0], np.zeros(len(ranking.w))).slope[:, 0].any():
+        return HeterogeneityTest(1.0, [])
+    found = residual_scores.infer(derive)
+    if found.withheld:
+        return Untested(found.withheld)
+    p_value = float(stdtr(found.df, -found.estimate[0] / max(found.se[0], 1e-300)))
+    return HeterogeneityTest(p_value, pointwise(found, residual_scores.options.level))
 
 
-def untested(reason: str) -> Details:
-    text = f"Whether the effect varies could not be tested. {reason}"
-    return Details(sections={"heterogeneity": Section("Heterogeneity", text, printed=True)})
-
-
-def sorted_groups(scores: Scores, ranking: Ranking) -> Details:
+def sorted_groups(scores: Scores, ranking: Ranking) -> Iterator[SortedGroups]:
     """Effects by fifth of the predicted effect (Chernozhukov, Demirer, Duflo and Fernández-Val 2018)."""
     fifth = np.floor(ranking.rank * len(FIFTHS))
     groups = {name: fifth == number for number, name in enumerate(FIFTHS)}
     effects = scores.effects(groups)
-    table = [banded(effect, group=effect.name) for effect in effects]
-    if effects[0].estimate is None or effects[-1].estimate is None:
-        return Details()
-    ends, contrast = scores.within({name: groups[name] for name in FIFTHS[::4]}), np.array([[1.0, -1.0]])
-    gap = replace(
-        ends,
-        names=("top less bottom",),
-        estimate=contrast @ ends.estimate,
-        covariance=contrast @ ends.covariance @ contrast.T,
-    )
-    table += [row(effect, group=effect.name) for effect in pointwise(gap, scores.spec.level)]
-    text = "The effect among held-out rows, by the effect that was predicted for them."
-    chart = whiskers(effects, "predicted effect")
-    return Details(sections={"sorted_groups": Section("Sorted group effects", text, table, [chart])})
+    if effects[0].estimate is not None and effects[-1].estimate is not None:
+        ends = scores.within({name: groups[name] for name in (FIFTHS[0], FIFTHS[-1])})
+        gap = contrasts(ends, named("top less bottom"), np.array([[1.0, -1.0]]))
+        yield SortedGroups(effects, pointwise(gap, scores.options.level)[0])
 
 
 def weighted_by_rank(
-    scores: Scores, ranking: Ranking, names: tuple[str, ...], weights: Callable[[Vector], Matrix]
-) -> Estimates:
+    scores: Scores, ranking: Ranking, index: tuple[Index, ...], weights: Callable[[Vector], Matrix]
+) -> list[Effect]:
     """E[ω(τ − θ)], for each row ω of `weights(a)`."""
 
     def derive(a: Vector, b: Vector) -> Moment:
         omega = np.column_stack([ranking.centred(one, a) for one in weights(a)])
         judged = np.broadcast_to((a * (ranking.folds > 0))[:, None], omega.shape)
-        return Moment(names, judged, omega * ranking.excess(a, b)[:, None])
+        return Moment(index, judged, omega * ranking.excess(a, b)[:, None])
 
-    return scores.infer(derive)
+    return pointwise(scores.infer(derive), scores.options.level)
 
 
-def rate(scores: Scores, ranking: Ranking) -> Details:
+def rate(scores: Scores, ranking: Ranking) -> RankWeighted:
     """Rank-weighted average effects (Yadlowsky, Fleming, Shah, Brunskill and Wager 2021).
 
     TOC(q) is the effect in the top share q less the average, and the Qini curve is q·TOC(q). Their areas weight a
     row at rank u by −ln u and by −u.
     """
-    level, rank = scores.spec.level, ranking.rank
-    areas = pointwise(
-        weighted_by_rank(scores, ranking, ("AUTOC", "Qini"), lambda _: np.array([-np.log(rank), -rank])), level
-    )
+    rank = ranking.rank
 
     def top(a: Vector) -> Matrix:
         return np.array([(rank <= q) / np.maximum(ranking.mean(a * (rank <= q), a), 1e-12) for q in SHARES])
 
-    points = pointwise(weighted_by_rank(scores, ranking, tuple(map(str, SHARES)), top), level)
-    text = "How much larger than average the effect is among the held-out rows ranked highest. Bands are pointwise."
-    table = [row(effect, area=effect.name) | {"p_value": effect.p_value} for effect in areas]
-    table_of_curve = [row(point, share=float(share)) for point, share in zip(points, SHARES, strict=True)]
-    charts = [_curve("TOC", points, np.ones(len(SHARES))), _curve("Qini", points, SHARES)]
-    return Details(
-        diagnostics={effect.name.lower(): effect.estimate for effect in areas if effect.estimate is not None},
-        sections={
-            "rate": Section("Rank-weighted average effects", text, table, charts),
-            "toc": Section("The TOC curve", "The effect in each top share, less the average.", table_of_curve),
-        },
-    )
-
-
-def _curve(name: str, points: list[Effect], scale: Vector) -> Chart:
-    heights = np.array([(one.estimate, one.ci_low, one.ci_high) for one in points], dtype=np.float64).T * scale
-    y, low, high = ([*part.tolist(), 0.0] for part in heights)
-    return Chart(
-        "share treated, highest ranked first", name, [Series(name, "line", [*SHARES.tolist(), 1.0], y, low, high)], 0.0
-    )
+    areas = weighted_by_rank(scores, ranking, named("AUTOC", "Qini"), lambda _: np.array([-np.log(rank), -rank]))
+    shares = tuple(Index(str(share), quantile=share) for share in SHARES.tolist())
+    return RankWeighted(areas, weighted_by_rank(scores, ranking, shares, top))

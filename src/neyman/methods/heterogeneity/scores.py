@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from neyman.errors import InputError
+from neyman.estimation import Effect, Index, named
+from neyman.methods.crossfit import Solved
 from neyman.methods.inference.intervals import joint
 from neyman.methods.inference.moment import Moment
 from neyman.methods.inference.variance import FEWEST_CLUSTERS_IN_ARM, Estimates, infer, median
@@ -15,9 +16,8 @@ from neyman.methods.scores.doubly_robust import Target
 from neyman.methods.treatments import assignments
 from neyman.methods.trees.bins import binned, views_of
 from neyman.methods.trees.training import Training
-from neyman.result import Effect
-from neyman.sample import Column, Mask, Sample, Vector
-from neyman.spec import Spec
+from neyman.options.analysis import AnalysisOptions
+from neyman.sample import Mask, Sample, Vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +26,18 @@ class Scores:
 
     sample: Sample
     moments: Sequence[Moment]
-    spec: Spec
+    options: AnalysisOptions
+
+    @classmethod
+    def of(cls, solved: Solved) -> "Scores":
+        return cls(
+            solved.sample, [solved.score(solved.sample, one.predictions) for one in solved.crossed], solved.options
+        )
 
     def infer(self, derive: Callable[[Vector, Vector], Moment]) -> Estimates:
         """Solve the moment that `derive` makes of a and b, as the median over splits."""
         derived = (derive(moment.slope[:, 0], moment.offset[:, 0]) for moment in self.moments)
-        return median([infer(moment, self.sample, small_sample=self.spec.small_sample) for moment in derived])
+        return median([infer(moment, self.sample, small_sample=self.options.small_sample) for moment in derived])
 
     @cached_property
     def information(self) -> Vector:
@@ -40,11 +46,12 @@ class Scores:
 
     def within(self, groups: Mapping[str, Mask]) -> Estimates:
         marks = np.column_stack(list(groups.values()))
-        return self.infer(lambda a, b: Moment(tuple(groups), marks * a[:, None], marks * b[:, None]))
+        index = tuple(Index(name, group=name) for name in groups)
+        return self.infer(lambda a, b: Moment(index, marks * a[:, None], marks * b[:, None]))
 
     def estimable(self, rows: Mask) -> bool:
         """Whether these rows have enough independent units, in each arm, for an interval to mean anything."""
-        treatment = self.sample.extras.get("assigned", self.sample.treatments)[0]  # before any absorption
+        treatment = (self.sample.assigned or self.sample.treatments)[0]  # before any absorption
         arms = (treatment.values == 0, treatment.values == 1) if treatment.binary else (rows,)
         fewest = min(np.count_nonzero(np.bincount(self.sample.units[rows & arm])) for arm in arms)
         informative = self.information[rows].sum() > 1e-6 * self.information.mean()
@@ -55,7 +62,7 @@ class Scores:
     def effects(self, groups: Mapping[str, Mask]) -> list[Effect]:
         """The effect in each group, with a joint band. A group that is too small gets no estimate."""
         kept = {name: rows for name, rows in groups.items() if self.estimable(rows)}
-        found = joint(self.within(kept), self.spec.level, self.spec.seed) if kept else []
+        found = joint(self.within(kept), self.options.level, self.options.seed) if kept else []
         by_name = {effect.name: effect for effect in found}
         return [by_name.get(name, Effect(name, None)) for name in groups]
 
@@ -75,7 +82,7 @@ class Residuals:
 
     @property
     def moment(self) -> Moment:
-        return Moment(("effect",), self.d[:, None] ** 2, (self.d * self.y)[:, None])
+        return Moment(named("effect"), self.d[:, None] ** 2, (self.d * self.y)[:, None])
 
 
 def _means(sample: Sample, predictions: Predictions) -> tuple[Vector, Vector]:
@@ -87,31 +94,9 @@ def _means(sample: Sample, predictions: Predictions) -> tuple[Vector, Vector]:
     return np.vecdot(chances, by_arm), chances[:, 1]
 
 
-def modifiers_of(sample: Sample) -> tuple[Column, ...]:
-    return sample.extras.get("modifiers", sample.controls)
-
-
 def training_for(sample: Sample, residuals: Residuals, w: Vector) -> Training:
-    modifiers, treatment = modifiers_of(sample), sample.treatments[0]
+    modifiers, treatment = sample.effect_modifiers, sample.treatments[0]
     views = views_of(modifiers)
     bins = binned(views, [column.values for column in modifiers], sample.n)
     arm = treatment.values == 1 if treatment.binary else residuals.d > np.average(residuals.d, weights=w)
     return Training.of(views, bins, residuals.y, residuals.d, arm, w, sample.units)
-
-
-def require_one_effect(sample: Sample, spec: Spec) -> None:
-    """Refuse what the tools cannot study."""
-    if len(sample.treatments) > 1 or len(sample.treatments[0].levels) > 2:
-        raise InputError(
-            "Effects that vary are estimated for one treatment, with two levels or continuous. "
-            "Choose one, or two of its levels with `rows`."
-        )
-    own = {sample.outcome.name: "outcome", sample.treatments[0].name: "treatment"}
-    for key in ("modifiers", "groups", "projection"):
-        for column in sample.extras.get(key, ()):
-            if column.name in own:
-                raise InputError(
-                    f"{key}: '{column.name}' is the {own[column.name]}. Give columns set before treatment."
-                )
-    if not modifiers_of(sample) and (spec.heterogeneity or spec.method == "causal_forest"):
-        raise InputError("There is no column for the effect to vary with. Give `controls` or `modifiers`.")

@@ -7,12 +7,15 @@ weak the instruments are (Stock and Wright 2000).
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import median_high
 from typing import Self
 
 import numpy as np
 from scipy.special import chdtrc, chdtri
 
-from neyman.methods.inference.weak_instruments import Pieces, clustered_squares, orthonormal
+from neyman.estimation import Effect
+from neyman.methods.inference.variance import Estimates
+from neyman.methods.inference.weak_instruments import InstrumentScores, Pieces, clustered_squares, orthonormal, with_set
 from neyman.sample import Matrix, Sample, Vector
 
 
@@ -72,6 +75,18 @@ class JointScores:
             lambda angle: self.statistic(self.scale * np.tan(angle)), bounds=(centre - 0.7, centre + 0.7)
         )
         return float(chdtrc(spare, min(least.fun, self.statistic(theta))))
+
+
+def robust_sets(
+    splits: Sequence[JointScores | InstrumentScores], effects: list[Effect], guide: Estimates | None, level: float
+) -> list[Effect]:
+    """The effects with sets that hold however weak the instruments are. For several, `guide` says where to look."""
+    if len(effects) == 1 or guide is None:
+        pieces = majority([one.confidence_set(level) for one in splits])
+        return [with_set(effects[0], pieces, median_high(one.p_value(np.zeros(1)) for one in splits))]
+    each = (one for one in splits if isinstance(one, InstrumentScores))
+    ranges = [one.projections(level, guide.estimate, guide.covariance) for one in each]
+    return [with_set(effect, majority(sets), None) for effect, *sets in zip(effects, *ranges, strict=True)]
 
 
 def majority(sets: Sequence[Pieces]) -> Pieces:

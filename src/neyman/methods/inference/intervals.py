@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from neyman.estimation import Effect
 from neyman.methods.inference.variance import Estimates
-from neyman.result import Effect
 from neyman.sample import Vector
 
 DRAWS = 20_000
@@ -20,11 +20,14 @@ def critical_value(level: float, df: float) -> float:
 def pointwise(estimates: Estimates, level: float) -> list[Effect]:
     """Each effect with its own interval and its p-value against zero."""
     if estimates.withheld:
-        return [Effect(name, float(value)) for name, value in zip(estimates.names, estimates.estimate, strict=True)]
+        values = zip(estimates.index, estimates.estimate.tolist(), strict=True)
+        return [Effect(index.name, value, index=index) for index, value in values]
     reach = critical_value(level, estimates.df)
     p_values = 2 * stdtr(estimates.df, -_statistics(estimates))
-    rows = zip(estimates.names, estimates.estimate.tolist(), estimates.se.tolist(), p_values.tolist(), strict=True)
-    return [Effect(name, value, se, value - reach * se, value + reach * se, p) for name, value, se, p in rows]
+    rows = zip(estimates.index, estimates.estimate.tolist(), estimates.se.tolist(), p_values.tolist(), strict=True)
+    return [
+        Effect(at.name, value, se, value - reach * se, value + reach * se, p, index=at) for at, value, se, p in rows
+    ]
 
 
 def joint(estimates: Estimates, level: float, seed: int) -> list[Effect]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neyman.estimation import Index
+from neyman.evidence.general import Withheld
 from neyman.methods.inference.moment import Moment, Solution, solve
 from neyman.sample import Column, Matrix, Sample, Vector
 
@@ -13,13 +15,14 @@ FEWEST_CLUSTERS_IN_ARM = 4
 
 @dataclass(frozen=True)
 class Estimates:
-    names: tuple[str, ...]
+    index: tuple[Index, ...]
     estimate: Vector
     covariance: Matrix
     df: float = np.inf
     """Of the t distribution that intervals use."""
-    withheld: str = ""
-    """Why no error can be given, if none can."""
+    withheld: Withheld | None = None
+    influence: Matrix | None = None
+    """A row for each of the sample's, if they solve one score. A median over splits has none."""
 
     @property
     def se(self) -> Vector:
@@ -43,7 +46,7 @@ def with_errors(solution: Solution, sample: Sample, *, small_sample: bool) -> Es
     estimate when the cluster is left out of the score, times √((G − 1)/G), and intervals use t(G − 1)
     (MacKinnon, Nielsen and Webb 2023). Two-way clusters add both covariances (Chiang et al. 2022).
     """
-    covariance = np.zeros((len(solution.names),) * 2)
+    covariance = np.zeros((len(solution.index),) * 2)
     df, withheld = np.inf, too_few_clusters(sample)
     for cluster in sample.clusters or (None,):
         change = totals(solution.influence, cluster)
@@ -51,14 +54,13 @@ def with_errors(solution: Solution, sample: Sample, *, small_sample: bool) -> Es
             count = len(change)
             rest = 1 - totals(solution.leverage, cluster)
             if (alone := np.abs(rest) < 1e-9).any():
-                unit = f"cluster of '{cluster.name}'" if cluster else "row"
-                withheld = withheld or f"No interval is given: one {unit} carries all the information."
+                withheld = withheld or Withheld("one_unit", cluster.name if cluster else "")
             change = change / np.where(alone, 1.0, rest) * np.sqrt((count - 1) / count)
             df = min(df, count - 1)
         covariance += change.T @ change
     if small_sample:
         covariance *= absorbed_factor(sample)
-    return Estimates(solution.names, solution.estimate, covariance, df, withheld)
+    return Estimates(solution.index, solution.estimate, covariance, df, withheld, solution.influence)
 
 
 def totals(values: Matrix, cluster: Column | None) -> Matrix:
@@ -85,24 +87,21 @@ def median(splits: Sequence[Estimates]) -> Estimates:
     estimate = np.median(by_split, axis=0)
     se = np.sqrt(np.median(np.array([split.se for split in splits]) ** 2 + (by_split - estimate) ** 2, axis=0))
     covariance = np.mean([split.correlation for split in splits], axis=0) * np.outer(se, se)
-    withheld = next((split.withheld for split in splits if split.withheld), "")
-    return Estimates(splits[0].names, estimate, covariance, splits[0].df, withheld)
+    withheld = next((split.withheld for split in splits if split.withheld), None)
+    return Estimates(splits[0].index, estimate, covariance, splits[0].df, withheld)
 
 
-def too_few_clusters(sample: Sample) -> str:
+def too_few_clusters(sample: Sample) -> Withheld | None:
     """Why no interval can be given, if an arm of a treatment, or of a lone yes/no instrument, lies in too few."""
     lone = [column for column in sample.instruments if len(sample.instruments) == 1 and column.binary]
     for cluster in sample.clusters:
-        for treatment in (*sample.extras.get("assigned", ()), *sample.treatments, *lone):
+        for treatment in (*sample.assigned, *sample.treatments, *lone):
             for code in range(len(treatment.levels) or 2 * treatment.binary):
                 count = np.count_nonzero(np.bincount(cluster.codes[treatment.values == code]))
                 if count < FEWEST_CLUSTERS_IN_ARM:
-                    return (
-                        f"No interval is given: only {count} of the {np.count_nonzero(np.bincount(cluster.codes))} "
-                        f"clusters of '{cluster.name}' have rows with {treatment.among(code).name}. With fewer than "
-                        f"{FEWEST_CLUSTERS_IN_ARM}, clustered errors are far too small."
-                    )
-    return ""
+                    total, arm = int(np.count_nonzero(np.bincount(cluster.codes))), treatment.among(code).name
+                    return Withheld("few_clusters", cluster.name, arm, int(count), total, FEWEST_CLUSTERS_IN_ARM)
+    return None
 
 
 def absorbed_factor(sample: Sample) -> float:

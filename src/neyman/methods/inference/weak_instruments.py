@@ -16,8 +16,8 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from neyman.estimation import Effect
 from neyman.methods.inference.variance import totals
-from neyman.result import Effect
 from neyman.sample import Matrix, Sample, Vector
 
 Pieces = list[tuple[float, float]]
@@ -82,7 +82,7 @@ class InstrumentScores:
 
 def with_set(effect: Effect, pieces: Pieces, p_value: float | None) -> Effect:
     """The effect with a confidence set in place of its Wald interval."""
-    bare = Effect(effect.name, effect.estimate, effect.se, p_value=p_value)
+    bare = Effect(effect.name, effect.estimate, effect.se, p_value=p_value, index=effect.index)
     if len(pieces) == 1 and np.isfinite(pieces[0]).all():
         return replace(bare, ci_low=pieces[0][0], ci_high=pieces[0][1])
     ends = [(low if low > -np.inf else None, high if high < np.inf else None) for low, high in pieces]

@@ -1,66 +1,73 @@
-"""Which nuisances matching and weighting need, which errors are valid with them, and what they report."""
+"""Which nuisances matching and weighting need, and which errors are valid with them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 
 from neyman.errors import InputError
-from neyman.methods.crossfit import features_of
-from neyman.methods.diagnostics import balance, row
+from neyman.estimation import Evidence
+from neyman.evidence.cross_fitting import Balance, Estimators, Matches
+from neyman.evidence.general import RowTable, Withheld
+from neyman.methods.diagnostics import balance
 from neyman.methods.features import numeric
 from neyman.methods.inference.intervals import pointwise
+from neyman.methods.inference.moment import Moment
 from neyman.methods.inference.variance import Estimates, infer, median
 from neyman.methods.matching import estimator, weighting
 from neyman.methods.matching.estimator import Matching
-from neyman.methods.matching.logit import Logit
+from neyman.methods.matching.logit import Logit, require_enough_rows
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import Predictions, doubly_robust, propensity
 from neyman.methods.scores.doubly_robust import Target
 from neyman.methods.treatments import assignments
 from neyman.options.learners import Linear
-from neyman.result import Details, Section
+from neyman.options.matching import MatchingOptions, WeightingOptions
 from neyman.sample import Matrix, Sample, Vector, matrix
-from neyman.spec import Spec
 
 UNTREATED, TREATED = "outcome if untreated", "outcome if treated"
 POOR_BALANCE = 0.25
-LEARNED = (
-    "No interval is given: without the outcome's fit, the bias of a learned propensity is as large as the error. Use "
-    "`bias_correction: true`, or `learner: linear`."
-)
+LEARNED = Withheld("learned_propensity")
 
 
-def is_logistic(sample: Sample, spec: Spec) -> bool:
-    return sample.propensity is None and (isinstance(spec.learner.treatment, Linear) or not sample.controls)
+def is_logistic(sample: Sample, options: WeightingOptions) -> bool:
+    return sample.propensity is None and (isinstance(options.learner.treatment, Linear) or not sample.controls)
 
 
-def is_corrected(sample: Sample, spec: Spec) -> bool:
-    classical = sample.propensity is not None or is_logistic(sample, spec)
-    needed = not classical or spec.match_on == "controls" or (spec.method == "matching" and bool(sample.clusters))
-    return needed if spec.bias_correction == "auto" else spec.bias_correction
+def is_corrected(sample: Sample, options: WeightingOptions) -> bool:
+    if options.bias_correction != "auto":
+        return options.bias_correction
+    if isinstance(options, MatchingOptions) and (options.match_on == "controls" or sample.clusters):
+        return True
+    return sample.propensity is None and not is_logistic(sample, options)
 
 
-def target(spec: Spec) -> Target:
-    return Target("treated" if spec.estimand == "att" else "all", spec.clip)
+def target(options: WeightingOptions) -> Target:
+    return Target("treated" if options.estimand == "att" else "all", options.clip)
 
 
-def nuisances(sample: Sample, spec: Spec) -> dict[str, Mean]:
-    """Those that are cross-fitted. A logistic propensity is fitted on all rows instead."""
-    if len(sample.treatments) != 1 or not sample.treatments[0].binary:
-        raise InputError(
-            f"{spec.method} takes one yes/no treatment. Use `method: ate` for several, or `plr` for a dose."
-        )
-    if spec.method == "matching" and sample.weights:
-        raise InputError("A row's nearest neighbour ignores sampling weights. Use `method: ipw`, `ate` or `att`.")
-    if spec.method == "matching" and sample.clusters and not is_corrected(sample, spec):
+def require_estimable_propensity(sample: Sample, options: WeightingOptions) -> None:
+    if is_logistic(sample, options):
+        require_enough_rows(sample)
+
+
+def require_matchable(sample: Sample, options: MatchingOptions) -> None:
+    if sample.clusters and not is_corrected(sample, options):
         raise InputError("Abadie-Imbens errors assume independent rows. With `cluster`, use `bias_correction: true`.")
-    if spec.match_on == "controls" and not sample.controls:
+    if options.match_on == "controls" and not sample.controls:
         raise InputError("`match_on: controls` needs some controls.")
+    untreated, treated = np.bincount(sample.treatments[0].codes)
+    if (pool := untreated if options.estimand == "att" else min(untreated, treated)) < options.neighbours:
+        raise InputError(f"neighbours: {options.neighbours} were asked for, but an arm has only {pool} rows.")
+
+
+def nuisances(sample: Sample, options: WeightingOptions) -> dict[str, Mean]:
+    """Those that are cross-fitted. A logistic propensity is fitted on all rows instead."""
     assignment = assignments(sample)[0]
-    means = doubly_robust.outcomes(sample, assignment, target(spec)) if is_corrected(sample, spec) else {}
-    return means | ({} if is_logistic(sample, spec) else propensity.nuisances(sample, assignment))
+    means = doubly_robust.outcomes(sample, assignment, target(options)) if is_corrected(sample, options) else {}
+    return means | ({} if is_logistic(sample, options) else propensity.nuisances(sample, assignment))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,78 +77,75 @@ class Adjusted:
     chance: Vector
     weights: Vector
     """What each row counts for in its arm's mean, in the first split."""
-    matching: Matching | None
+    matches: Matches | None = None
+
+    @property
+    def headline(self) -> Estimates:
+        return next(iter(self.estimates.values()))
 
 
-def adjust(sample: Sample, fitted: Sequence[Predictions], logit: Logit | None, spec: Spec) -> Adjusted:
-    """Every estimator on every split. Matching on anything but a learned propensity is done once."""
-    known = logit.chance if logit else sample.propensity.values if sample.propensity else None
-    chances = [predictions["propensity"] if known is None else known for predictions in fitted]
-    matchings: list[Matching] = []
-    for chance in chances if spec.method == "matching" else ():
-        again = not matchings or (known is None and spec.match_on == "propensity")
-        matchings.append(estimator.match(sample, _variables(sample, chance, spec), spec) if again else matchings[0])
+def weight(sample: Sample, fitted: Sequence[Predictions], logit: Logit | None, options: WeightingOptions) -> Adjusted:
+    """`fitted` has an entry for each split."""
+    chances, found = _chances(sample, fitted, logit), {}
+    if is_corrected(sample, options):
+        splits = ({**one, "propensity": chance} for one, chance in zip(fitted, chances, strict=True))
+        moments = (doubly_robust.moment(sample, predictions, target(options)) for predictions in splits)
+        found["weighting, bias-corrected"] = _median(moments, sample, options)
+    plain = _median((weighting.moment(sample, chance, logit, options) for chance in chances), sample, options)
+    found["weighting"] = plain if logit or sample.propensity else replace(plain, withheld=LEARNED)
+    return Adjusted(found, chances[0], weighting.weights(sample, chances[0], options)[0])
 
-    found: dict[str, Estimates] = {}
-    corrected, small = is_corrected(sample, spec), spec.small_sample
-    if matchings and corrected:
+
+def match(sample: Sample, fitted: Sequence[Predictions], logit: Logit | None, options: MatchingOptions) -> Adjusted:
+    """With the weighting estimators beside it. Matching on anything but a learned propensity is done once."""
+    chances, found = _chances(sample, fitted, logit), {}
+    on_learned = options.match_on == "propensity" and not (logit or sample.propensity)
+    distinct = chances if on_learned else chances[:1]
+    matchings = [estimator.match(sample, _variables(sample, chance, options), options) for chance in distinct]
+    if is_corrected(sample, options):
         moments = (
             estimator.corrected(sample, matching, one[UNTREATED], one.get(TREATED, one[UNTREATED]))
-            for matching, one in zip(matchings, fitted, strict=True)
+            for matching, one in zip(cycle(matchings), fitted)
         )
-        found["matching, bias-corrected"] = median([infer(moment, sample, small_sample=small) for moment in moments])
-    if matchings:
-        estimated = logit if small and spec.match_on == "propensity" else None
-        plain = median([estimator.uncorrected(sample, one, estimated, spec) for one in dict.fromkeys(matchings)])
-        invalid = (known is None and spec.match_on == "propensity") or bool(sample.clusters)
-        found["matching"] = replace(plain, withheld=LEARNED) if invalid else plain
-    if corrected:
-        moments = (
-            doubly_robust.moment(sample, {**one, "propensity": chance}, target(spec))
-            for one, chance in zip(fitted, chances, strict=True)
-        )
-        found["weighting, bias-corrected"] = median([infer(moment, sample, small_sample=small) for moment in moments])
-    plain = median(
-        [infer(weighting.moment(sample, chance, logit, spec), sample, small_sample=small) for chance in chances]
-    )
-    found["weighting"] = replace(plain, withheld=LEARNED) if known is None else plain
-    if matchings:
-        return Adjusted(found, chances[0], matchings[0].counted + matchings[0].usage(), matchings[0])
-    return Adjusted(found, chances[0], weighting.weights(sample, chances[0], spec)[0], None)
+        found["matching, bias-corrected"] = _median(moments, sample, options)
+    estimated = logit if options.small_sample and options.match_on == "propensity" else None
+    plain = median([estimator.uncorrected(sample, one, estimated, options) for one in matchings])
+    found["matching"] = replace(plain, withheld=LEARNED) if on_learned or sample.clusters else plain
+    found |= weight(sample, fitted, logit, options).estimates
+    return Adjusted(found, chances[0], matchings[0].counted + matchings[0].usage(), _counted(matchings[0], options))
 
 
-def _variables(sample: Sample, chance: Vector, spec: Spec) -> Matrix:
-    if spec.match_on == "propensity":
+def evidence(sample: Sample, adjusted: Adjusted, options: WeightingOptions) -> Iterator[Evidence]:
+    if adjusted.headline.withheld:
+        yield adjusted.headline.withheld
+    effects = {label: pointwise(found, options.level)[0] for label, found in adjusted.estimates.items()}
+    yield Estimators(effects, sample.n, int(weighting.weights(sample, adjusted.chance, options)[2].sum()))
+    columns = {"propensity": adjusted.chance, "weight": adjusted.weights}
+    yield RowTable("weights", pd.DataFrame(columns, index=sample.rows))
+    if adjusted.matches:
+        yield adjusted.matches
+    gaps = balance.of_weights(sample, adjusted.weights)
+    yield Balance(gaps, "matching" if adjusted.matches else "weighting", POOR_BALANCE)
+
+
+def _chances(sample: Sample, fitted: Sequence[Predictions], logit: Logit | None) -> list[Vector]:
+    if sample.propensity:
+        return [sample.propensity.values for _ in fitted]
+    return [logit.chance if logit else predictions["propensity"] for predictions in fitted]
+
+
+def _median(moments: Iterator[Moment], sample: Sample, options: WeightingOptions) -> Estimates:
+    return median([infer(moment, sample, small_sample=options.small_sample) for moment in moments])
+
+
+def _variables(sample: Sample, chance: Vector, options: MatchingOptions) -> Matrix:
+    if options.match_on == "propensity":
         return chance[:, None]
-    x = matrix((part for column in features_of(sample).columns for part in numeric(column, all_levels=True)), sample.n)
+    x = matrix((part for column in sample.controls for part in numeric(column, all_levels=True)), sample.n)
     return np.asarray((x - x[0]) / np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0), 1.0))
 
 
-def details(sample: Sample, adjusted: Adjusted, spec: Spec) -> Details:
-    table = [row(pointwise(found, spec.level)[0], estimator=label) for label, found in adjusted.estimates.items()]
-    text = "An estimator has no interval where none would be valid."
-    rows = pd.DataFrame({"propensity": adjusted.chance, "weight": adjusted.weights}, index=sample.rows)
-    withheld = next(iter(adjusted.estimates.values())).withheld
-    found = Details(
-        [withheld] * bool(withheld),
-        sections={"estimators": Section("Matching and weighting", text, table, printed=True)},
-        tables={"weights": rows},
-    ) + balance.of_weights(sample, adjusted.weights, "matching" if spec.method == "matching" else "weighting")
-    if adjusted.matching:
-        found += _matches(adjusted.matching, spec)
-    clipped = int(weighting.weights(sample, adjusted.chance, spec)[2].sum())
-    warning = f"{clipped:,} of {sample.n:,} rows have an extreme propensity, which weighting clips: overlap is poor."
-    found += Details([warning] * (clipped >= 0.01 * sample.n), {"rows_clipped": clipped})
-    if float(found.diagnostics.get("imbalance_after", 0.0)) > POOR_BALANCE:
-        worst = max(found.sections["balance"].table, key=lambda line: abs(line["after"]))
-        found += Details([f"'{worst['control']}' still differs between the arms by {abs(worst['after']):.2f} sd."])
-    return found
-
-
-def _matches(matching: Matching, spec: Spec) -> Details:
+def _counted(matching: Matching, options: MatchingOptions) -> Matches:
     sizes = np.concatenate([matches.sizes for matches in matching.matches.values()])
-    pairs, distinct, lost = int(sizes.sum()), int(np.count_nonzero(matching.usage())), int((sizes == 0).sum())
-    text = f"{len(sizes) - lost:,} rows were matched on the {spec.match_on}, in {pairs:,} pairs with {distinct:,} rows."
-    warning = f"{lost:,} of {len(sizes):,} rows have no match within the caliper. The effect is for the others only."
-    figures = {"matched_pairs": pairs, "distinct_matches": distinct, "unmatched": lost}
-    return Details([warning] * bool(lost), figures, {"matches": Section("Matches", text, printed=True)})
+    distinct = int(np.count_nonzero(matching.usage()))
+    return Matches(options.match_on, len(sizes), int((sizes == 0).sum()), int(sizes.sum()), distinct)

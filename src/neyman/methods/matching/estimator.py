@@ -9,8 +9,9 @@ from neyman.methods.inference.moment import Moment
 from neyman.methods.inference.variance import Estimates
 from neyman.methods.matching.logit import Logit
 from neyman.methods.matching.neighbours import Matches, nearest
+from neyman.methods.treatments import effects_of
+from neyman.options.matching import MatchingOptions
 from neyman.sample import Mask, Matrix, Rows, Sample, Vector
-from neyman.spec import Spec
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,18 +47,17 @@ class Matching:
         return found
 
 
-def match(sample: Sample, variables: Matrix, spec: Spec) -> Matching:
+def match(sample: Sample, variables: Matrix, options: MatchingOptions) -> Matching:
     spread = variables.std(axis=0, ddof=1)
     positions = (variables - variables.mean(axis=0)) / np.where(spread > 1e-12, spread, np.inf)
     d = sample.treatments[0].values
     arms, matches, counted = (np.flatnonzero(d == 0), np.flatnonzero(d == 1)), {}, np.zeros(sample.n, dtype=bool)
-    for arm in (1, 0) if spec.estimand == "ate" else (1,):
-        if len(pool := arms[1 - arm]) < spec.neighbours:
-            raise InputError(f"neighbours: {spec.neighbours} were asked for, but an arm has only {len(pool)} rows.")
-        matches[arm] = nearest(positions[arms[arm]], positions[pool], spec.neighbours, spec.tie_tolerance, spec.caliper)
+    for arm in (1, 0) if options.estimand == "ate" else (1,):
+        seeking, pool = positions[arms[arm]], positions[arms[1 - arm]]
+        matches[arm] = nearest(seeking, pool, options.neighbours, options.tie_tolerance, options.caliper)
         counted[arms[arm]] = matches[arm].sizes > 0
     if counted.sum() < 2:
-        raise InputError(f"caliper: Only {counted.sum()} of the rows match within {spec.caliper} sd. Widen it.")
+        raise InputError(f"caliper: Only {counted.sum()} of the rows match within {options.caliper} sd. Widen it.")
     return Matching(positions, arms, matches, counted)
 
 
@@ -70,10 +70,10 @@ def corrected(sample: Sample, matching: Matching, untreated: Vector, treated: Ve
     d, counted = sample.treatments[0].values, matching.counted.astype(np.float64)
     residual = sample.outcome.values - np.where(d == 1, treated, untreated)
     offset = counted * (treated - untreated) + (2 * d - 1) * (counted + matching.usage()) * residual
-    return Moment((sample.treatments[0].name,), counted[:, None], offset[:, None])
+    return Moment(effects_of(*sample.treatments), counted[:, None], offset[:, None])
 
 
-def uncorrected(sample: Sample, matching: Matching, logit: Logit | None, spec: Spec) -> Estimates:
+def uncorrected(sample: Sample, matching: Matching, logit: Logit | None, options: MatchingOptions) -> Estimates:
     """The mean matched difference τ, with se² = [Σ(τᵢ − τ)² + Σσⱼ²(Kⱼ² + 2CⱼKⱼ − Lⱼ)]/N².
 
     L sums a row's squared weights as a match. If a fitted `logit` was matched on, the error allows for that.
@@ -83,27 +83,27 @@ def uncorrected(sample: Sample, matching: Matching, logit: Logit | None, spec: S
     differences = (2 * sample.treatments[0].values - 1) * (y - matched)
     effect = differences[counted].mean()
     gaps = counted * (differences - effect)
-    if spec.variance_neighbours:
-        noise = matching.local_covariance(y[:, None], y, spec.variance_neighbours)[:, 0].clip(0)
+    if options.variance_neighbours:
+        noise = matching.local_covariance(y[:, None], y, options.variance_neighbours)[:, 0].clip(0)
     else:
         noise = np.mean((gaps**2 + matching.other_arm(y**2) - matched**2)[counted]) / 2
     used = matching.usage()
     variance = (gaps @ gaps + np.sum(noise * (used**2 + 2 * counted * used - matching.usage(2)))) / count**2
-    if logit is not None and (adjusted := variance + _for_estimation(y, gaps, matching, logit, spec)) > 0:
+    if logit is not None and (adjusted := variance + _for_estimation(y, gaps, matching, logit, options)) > 0:
         variance = adjusted
-    df = count - 1 if spec.small_sample else np.inf
-    return Estimates((sample.treatments[0].name,), np.array([effect]), np.array([[variance]]), df)
+    df = count - 1 if options.small_sample else np.inf
+    return Estimates(effects_of(*sample.treatments), np.array([effect]), np.array([[variance]]), df)
 
 
-def _for_estimation(y: Vector, gaps: Vector, matching: Matching, logit: Logit, spec: Spec) -> float:
+def _for_estimation(y: Vector, gaps: Vector, matching: Matching, logit: Logit, options: MatchingOptions) -> float:
     """What estimating the propensity adds to the variance: −c'Vc, and for the treated +t'Vt.
 
     V is the coefficients' covariance. c rests on cov(X, Y | e) in each arm, and t is the derivative of the target.
     """
     e, counted = logit.chance[:, None], matching.counted
-    own = matching.local_covariance(logit.x, y, max(spec.variance_neighbours, 1))
+    own = matching.local_covariance(logit.x, y, max(options.variance_neighbours, 1))
     other = matching.other_arm(own)
-    if spec.estimand == "ate":
+    if options.estimand == "ate":
         share = e.copy()
         share[matching.arms[1]] = 1 - e[matching.arms[1]]
         c = (share * own + (1 - share) * other)[counted].mean(axis=0)

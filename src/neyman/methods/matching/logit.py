@@ -35,11 +35,14 @@ class Logit:
         return (self.sample.treatments[0].values - self.chance) * (self.x @ (self.covariance @ gradient))
 
 
-def fit(sample: Sample) -> Vector:
+def require_enough_rows(sample: Sample) -> None:
     width = sum(len(column.levels) or 1 for column in sample.controls)
     if ROWS_PER_COLUMN * width > sample.n:
         raise InputError(
             f"{width:,} columns are too many for a logistic propensity on {sample.n:,} rows. Use `learner: auto`."
         )
+
+
+def fit(sample: Sample) -> Vector:
     x = with_levels(features_of(sample).prepared(standardized), ())
     return probability(x.times(logistic(x, sample.treatments[0].values, sample.w)))

@@ -5,26 +5,25 @@ import numpy as np
 from neyman.methods.inference.moment import Moment
 from neyman.methods.matching.logit import Logit
 from neyman.methods.scores import propensity
-from neyman.methods.treatments import assignments
+from neyman.methods.treatments import effects_of
+from neyman.options.matching import WeightingOptions
 from neyman.sample import Mask, Sample, Vector
-from neyman.spec import Spec
 
 
-def weights(sample: Sample, chance: Vector, spec: Spec) -> tuple[Vector, Vector, Mask]:
+def weights(sample: Sample, chance: Vector, options: WeightingOptions) -> tuple[Vector, Vector, Mask]:
     """Each row's weight, its derivative in the log odds, and whether its propensity was clipped."""
-    d, on_treated = sample.treatments[0].values, spec.estimand == "att"
-    floor = propensity.floors(sample, assignments(sample)[0], spec.clip, on_treated=on_treated)
-    rest, e = propensity.clipped(np.column_stack([1 - chance, chance]), floor.clip(propensity.TINY)).T
+    d, on_treated = sample.treatments[0].values, options.estimand == "att"
+    rest, e = propensity.both_chances(sample, sample.treatments[0], chance, options.clip, on_treated=on_treated).T
     clipped = np.abs(e - chance) > 10 * propensity.TINY
     if on_treated:
         return np.where(d == 1, 1.0, e / rest), np.where((d == 1) | clipped, 0.0, e / rest), clipped
     return np.where(d == 1, 1 / e, 1 / rest), ~clipped * np.where(d == 1, -rest / e, e / rest), clipped
 
 
-def moment(sample: Sample, chance: Vector, logit: Logit | None, spec: Spec) -> Moment:
+def moment(sample: Sample, chance: Vector, logit: Logit | None, options: WeightingOptions) -> Moment:
     """The weighted difference in means, linearised, with the term for a fitted logit (Lunceford and Davidian 2004)."""
     d, y, w = sample.treatments[0].values, sample.outcome.values, sample.w
-    weight, derivative, _ = weights(sample, chance, spec)
+    weight, derivative, _ = weights(sample, chance, options)
     arm = d.astype(np.intp)
     totals = np.bincount(arm, w * weight)
     means = np.bincount(arm, w * weight * y) / totals
@@ -32,6 +31,6 @@ def moment(sample: Sample, chance: Vector, logit: Logit | None, spec: Spec) -> M
     influence = weight * pull
     if logit is not None:
         influence += logit.influence_through((w * derivative * pull) @ logit.x)
-    slope = d if spec.estimand == "att" else np.ones(sample.n)
+    slope = d if options.estimand == "att" else np.ones(sample.n)
     offset = slope * (means[1] - means[0]) + (w @ slope) * (influence - np.average(influence, weights=w))
-    return Moment((sample.treatments[0].name,), slope[:, None], offset[:, None])
+    return Moment(effects_of(*sample.treatments), slope[:, None], offset[:, None])

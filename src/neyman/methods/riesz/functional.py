@@ -5,34 +5,29 @@ the points and coefficients themselves.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from neyman.errors import InputError
 from neyman.methods.nuisance import Mean
+from neyman.methods.riesz.tracing import Term, traced
 from neyman.methods.splits import Blocks, Split
+from neyman.options.riesz import RieszOptions
 from neyman.sample import Column, Matrix, Rows, Sample, Vector, digest
-from neyman.spec import Spec
 
-OWN = "linear functional"
+Kind = Literal["ate", "derivative", "shift", "own"]
 STEP = 0.1
 """Of the derivative's central difference, in standard deviations of the treatment."""
-
-
-@dataclass(frozen=True)
-class Term:
-    coefficient: Vector | float
-    changes: dict[str, Vector] = field(default_factory=dict)
-    """The new values of the columns that are altered."""
 
 
 @dataclass(frozen=True, eq=False)
 class Functional:
     name: str
-    estimand: str
+    kind: Kind
     points: Sample
     """The sample's own rows, and then the copies. Its first control is the treatment."""
     source: Rows
@@ -77,34 +72,30 @@ class Functional:
         return [replace(split, blocks=blocks[split.blocks]) for split in splits]
 
 
-def functional_of(sample: Sample, spec: Spec) -> Functional:
-    treatment, kind = sample.treatments[0], spec.functional
-    if len(sample.treatments) > 1 or len(treatment.levels) > 2:
-        raise InputError("riesz takes one treatment, yes/no or a number. For several, use `method: ate` or `plr`.")
-    if kind == "auto":
-        kind = "shift" if spec.shift is not None else "ate" if treatment.binary else "derivative"
-    if (kind == "shift") != bool(spec.shift):
-        raise InputError("`functional: shift` and a `shift` other than 0 go together.")
+def functional_of(sample: Sample, options: RieszOptions) -> Functional:
+    (treatment,), kind = sample.treatments, options.functional
     if not isinstance(kind, str):
-        from neyman.methods.riesz.tracing import traced
-
-        return from_terms(sample, kind.name, OWN, traced(kind, sample))
+        return from_terms(sample, kind.name, "own", traced(kind, sample))
+    if kind == "auto" and options.shift:
+        kind = "shift"
+    elif kind == "auto":
+        kind = "ate" if treatment.binary else "derivative"
     if (kind == "ate") != treatment.binary:
         found, wanted = ("is yes or no", "ate") if treatment.binary else ("is continuous", "derivative")
         raise InputError(f"The treatment '{treatment.name}' {found}. Use `functional: {wanted}`.")
     d = treatment.values
     if kind == "ate":
-        estimand, scale, high, low = "average treatment effect", 1.0, np.ones_like(d), np.zeros_like(d)
-    elif spec.shift:
-        estimand, scale, high, low = f"average effect of a shift by {spec.shift:g}", 1.0, d + spec.shift, d
+        scale, high, low = 1.0, np.ones_like(d), np.zeros_like(d)
+    elif options.shift:
+        scale, high, low = 1.0, d + options.shift, d
     else:
         step = STEP * float(np.sqrt(np.cov(d, aweights=sample.w, ddof=0)))
-        estimand, scale, high, low = "average derivative", 0.5 / step, d + step, d - step
+        scale, high, low = 0.5 / step, d + step, d - step
     terms = [Term(scale, {treatment.name: high}), Term(-scale, {treatment.name: low})]
-    return from_terms(sample, treatment.name, estimand, terms)
+    return from_terms(sample, treatment.name, kind, terms)
 
 
-def from_terms(sample: Sample, name: str, estimand: str, terms: Sequence[Term]) -> Functional:
+def from_terms(sample: Sample, name: str, kind: Kind, terms: Sequence[Term]) -> Functional:
     """A row gets a copy only for the terms that alter it."""
     columns = {column.name: column for column in (replace(sample.treatments[0], levels=()), *sample.controls)}
     own = np.arange(sample.n)
@@ -130,4 +121,4 @@ def from_terms(sample: Sample, name: str, estimand: str, terms: Sequence[Term]) 
     operator = csr_array((coefficients, (np.tile(own, len(terms)), np.concatenate(positions))), (sample.n, len(source)))
     if not operator.count_nonzero():
         raise InputError("functional: It is zero whatever g is.")
-    return Functional(name, estimand, points, source, operator)
+    return Functional(name, kind, points, source, operator)

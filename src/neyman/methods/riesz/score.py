@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from neyman.estimation import named
 from neyman.methods.crossfit import CrossFit
 from neyman.methods.inference.moment import Moment
 from neyman.methods.riesz.functional import Functional
@@ -37,7 +38,7 @@ class Stacked:
 def moment(sample: Sample, predictions: Predictions, name: str) -> Moment:
     """ψ = m(W; g) + α(Y − g) − θ (Chernozhukov, Newey and Singh 2022). It is right if either g or α is."""
     offset = predictions[PLUG_IN] + predictions["representer"] * (sample.outcome.values - predictions["outcome"])
-    return Moment((name,), np.ones((sample.n, 1)), offset[:, None])
+    return Moment(named(name), np.ones((sample.n, 1)), offset[:, None])
 
 
 def plain(functional: Functional, points: Rows | slice = slice(None)) -> Vector:

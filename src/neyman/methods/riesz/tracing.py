@@ -1,17 +1,24 @@
 """Reading a user's function `m(data, g)` as terms, by calling it with stand-ins for g."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from neyman.errors import InputError
-from neyman.methods.riesz.functional import Term
-from neyman.options.identification import OwnFunctional
+from neyman.options.riesz import OwnFunctional
 from neyman.sample import Column, Sample, Vector
 
 MOST_CALLS = 50
+
+
+@dataclass(frozen=True)
+class Term:
+    coefficient: Vector | float
+    changes: dict[str, Vector] = field(default_factory=dict)
+    """The new values of the columns that are altered."""
 
 
 def traced(own: OwnFunctional, sample: Sample) -> list[Term]:

@@ -11,28 +11,25 @@ from neyman.errors import InputError
 from neyman.methods.inference.moment import Moment
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import Predictions, propensity
-from neyman.methods.treatments import Assignment
+from neyman.methods.treatments import Assignment, effects_of
 from neyman.sample import Column, Matrix, Sample, Vector
 
 FEWEST_IN_ARM = 10
 
 
+def require_both_arms(sample: Sample, _: object) -> None:
+    (instrument,) = as_assigned(sample).instruments
+    if (fewest := np.bincount(instrument.codes).min()) < FEWEST_IN_ARM:
+        raise InputError(
+            f"The instrument '{instrument.name}' has only {fewest} rows in one arm; {FEWEST_IN_ARM} are needed."
+        )
+
+
 def as_assigned(sample: Sample) -> Sample:
     """The sample with its instrument as 0/1. Errors count the clusters in each of the instrument's arms."""
-    if len(sample.instruments) != 1 or len(sample.treatments) != 1 or len(sample.treatments[0].levels) > 2:
-        raise InputError("late takes one instrument and one treatment, yes/no or a number. Use `method: pliv`.")
-    given = sample.instruments[0]
-    values, codes, counts = np.unique(given.values, return_inverse=True, return_counts=True)
-    if len(values) != 2:
-        raise InputError(
-            f"late needs an instrument with two values, but '{given.name}' has {len(values):,}. Use `method: pliv`."
-        )
-    if counts.min() < FEWEST_IN_ARM:
-        raise InputError(
-            f"The instrument '{given.name}' has only {counts.min()} rows in one arm; {FEWEST_IN_ARM} are needed."
-        )
-    instruments = (Column(given.name, codes.astype(np.float64), given.levels),)
-    return replace(sample, instruments=instruments, extras=sample.extras | {"assigned": instruments})
+    (given,) = sample.instruments
+    instruments = (Column(given.name, 1.0 * (given.values == given.values.max()), given.levels),)
+    return replace(sample, instruments=instruments, assigned=instruments)
 
 
 def nuisances(sample: Sample) -> dict[str, Mean]:
@@ -54,7 +51,7 @@ def constant_treatment(sample: Sample) -> list[float | None]:
 
 def chances(sample: Sample, predictions: Predictions, clip: propensity.Clip) -> tuple[Matrix, Matrix]:
     """Of each of the instrument's arms, as fitted and as clipped."""
-    assignment = Assignment(sample.instruments[0], ("instrument",))
+    assignment = Assignment(sample.instruments[0], effects_of(*sample.instruments))
     raw = propensity.chances(sample, assignment, {"propensity": predictions["instrument"]})
     return raw, propensity.clipped(raw, propensity.floors(sample, assignment, clip))
 
@@ -72,7 +69,7 @@ def moment(sample: Sample, predictions: Predictions, clip: propensity.Clip) -> M
         for code, constant in enumerate(constant_treatment(sample))
     ]
     return Moment(
-        (sample.treatments[0].name,),
+        effects_of(*sample.treatments),
         effect_on(sample.treatments[0].values, *taken),
         effect_on(sample.outcome.values, predictions["outcome in arm 0"], predictions["outcome in arm 1"]),
     )

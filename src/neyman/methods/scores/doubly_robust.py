@@ -45,7 +45,7 @@ def outcomes(sample: Sample, assignment: Assignment, target: Target) -> dict[str
 def moment(sample: Sample, predictions: Predictions, target: Target) -> Moment:
     """Each arm's mean outcome less the baseline's."""
     treated, baseline = arm_means(sample, predictions, target)
-    return Moment(treated.names, treated.slope, treated.offset - baseline.offset)
+    return Moment(treated.index, treated.slope, treated.offset - baseline.offset)
 
 
 def arm_means(sample: Sample, predictions: Predictions, target: Target) -> tuple[Moment, Moment]:
@@ -70,9 +70,8 @@ def _arm_means(
     else:
         slope, treated, baseline = _on_all(y, in_arm, fitted, chance)
     kept = np.broadcast_to((raw.min(axis=1) >= target.trim)[:, None], treated.shape)
-    return Moment(assignment.effects, kept * slope, kept * treated), Moment(
-        assignment.effects, kept * slope, kept * baseline
-    )
+    index, slope = assignment.effects, kept * slope
+    return Moment(index, slope, kept * treated), Moment(index, slope, kept * baseline)
 
 
 def _on_all(y: Matrix, in_arm: Matrix, fitted: Matrix, chance: Matrix) -> tuple[Matrix, Matrix, Matrix]:

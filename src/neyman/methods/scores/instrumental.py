@@ -1,9 +1,8 @@
 """Instrumental variables on residuals, with one instrument for each treatment."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from neyman.estimation import Index
 from neyman.methods.inference.moment import Moment
 from neyman.sample import Matrix, Vector
 
@@ -16,7 +15,7 @@ def identified(d: Matrix, z: Matrix, weights: Vector) -> bool:
     return bool(np.linalg.svd(correlations, compute_uv=False)[-1] > 1e-8)
 
 
-def instrumented(names: Sequence[str], y: Vector, d: Matrix, z: Matrix, weights: Vector) -> Moment:
+def instrumented(index: tuple[Index, ...], y: Vector, d: Matrix, z: Matrix, weights: Vector) -> Moment:
     """Σwz(y − dθ) = 0, as a moment for each treatment. The influence values are those of the joint fit.
 
     θⱼ solves Σwvⱼ(dⱼθⱼ + e − dⱼθ) = 0, where vⱼ is the combination of instruments that is uncorrelated with the
@@ -25,7 +24,7 @@ def instrumented(names: Sequence[str], y: Vector, d: Matrix, z: Matrix, weights:
     z = _unit(z, weights)
     own = z @ np.linalg.inv(_unit(d, weights).T @ (weights[:, None] * z))
     theta = (weights * y) @ own / (weights @ (own * d))
-    return Moment(tuple(names), own * d, own * (d * theta + (y - d @ theta)[:, None]))
+    return Moment(index, own * d, own * (d * theta + (y - d @ theta)[:, None]))
 
 
 def _unit(columns: Matrix, weights: Vector) -> Matrix:

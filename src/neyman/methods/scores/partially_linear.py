@@ -1,14 +1,13 @@
 """The partially linear model Y = Dθ + g(X) + U, by partialling out (Robinson 1988; Chernozhukov et al. 2018)."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from neyman.errors import InputError
+from neyman.estimation import Index
 from neyman.methods.inference.moment import Moment
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import Predictions
-from neyman.methods.treatments import regressors
+from neyman.methods.treatments import effects_of, regressors
 from neyman.sample import Matrix, Sample, Vector
 
 
@@ -23,11 +22,12 @@ def moment(sample: Sample, predictions: Predictions) -> Moment:
     """ψ = (Ỹ − D̃θ)D̃, where a tilde marks a residual."""
     means = nuisances(sample)
     outcome, *treatments = (mean.target.values - predictions[name] for name, mean in means.items())
-    names = [column.name for column in regressors(sample)]
-    return regression(names, outcome, np.column_stack(treatments), sample.w)
+    return regression(
+        effects_of(*(sample.assigned or sample.treatments)), outcome, np.column_stack(treatments), sample.w
+    )
 
 
-def regression(names: Sequence[str], y: Vector, x: Matrix, weights: Vector) -> Moment:
+def regression(index: tuple[Index, ...], y: Vector, x: Matrix, weights: Vector) -> Moment:
     """Least squares of y on x, as a moment for each column.
 
     By Frisch, Waugh and Lovell, θⱼ solves Σwvⱼ(vⱼθⱼ + e − vⱼθ) = 0, where vⱼ is the part of xⱼ that the other
@@ -37,12 +37,11 @@ def regression(names: Sequence[str], y: Vector, x: Matrix, weights: Vector) -> M
     unit = x / np.where(scale > 0, scale, 1.0)
     gram = unit.T @ (weights[:, None] * unit)
     if np.linalg.eigvalsh(gram)[0] < 1e-10:
-        which = (
-            f"one of {', '.join(names)} is determined by the others" if len(names) > 1 else f"{names[0]} is constant"
-        )
+        names = ", ".join(effect.name for effect in index)
+        which = f"one of {names} is determined by the others" if len(index) > 1 else f"{names} is constant"
         raise InputError(f"Given the controls, {which}, so its effect cannot be estimated.")
     inverse = np.linalg.inv(gram)
     coefficients = inverse @ (unit.T @ (weights * y))
     own = unit @ (inverse / np.diag(inverse)) * scale
     residual = y - unit @ coefficients
-    return Moment(tuple(names), own**2, own * (own * (coefficients / scale) + residual[:, None]))
+    return Moment(index, own**2, own * (own * (coefficients / scale) + residual[:, None]))

@@ -9,7 +9,7 @@ from neyman.methods.inference.weak_instruments import orthonormal
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import Predictions, partially_linear
 from neyman.methods.scores.instrumental import identified, instrumented
-from neyman.methods.treatments import regressors
+from neyman.methods.treatments import effects_of, regressors
 from neyman.sample import Matrix, Sample, Vector
 
 
@@ -44,4 +44,4 @@ def moment(sample: Sample, predictions: Predictions) -> Moment:
         z = basis @ (basis.T @ (root * d)) / root
     if not identified(d, z, sample.w):
         raise InputError("Given the controls, the instruments do not move each treatment separately.")
-    return instrumented([column.name for column in regressors(sample)], y, d, z, sample.w)
+    return instrumented(effects_of(*(sample.assigned or sample.treatments)), y, d, z, sample.w)

@@ -6,8 +6,8 @@ import numpy as np
 
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import Predictions
-from neyman.methods.treatments import Assignment
-from neyman.sample import Matrix, Sample, Vector
+from neyman.methods.treatments import Assignment, effects_of
+from neyman.sample import Column, Matrix, Sample, Vector
 
 Clip = float | Literal["auto"]
 TINY = 1e-12
@@ -64,6 +64,12 @@ def floors(sample: Sample, assignment: Assignment, clip: Clip, *, on_treated: bo
 
 def clipped(chance: Matrix, floor: Vector) -> Matrix:
     return np.asarray(np.clip(chance, floor, 1 - (floor.sum() - floor)))
+
+
+def both_chances(sample: Sample, yes_no: Column, chance: Vector, clip: Clip, *, on_treated: bool = False) -> Matrix:
+    """The clipped chances of no and of yes, given that of yes."""
+    floor = floors(sample, Assignment(yes_no, effects_of(yes_no)), clip, on_treated=on_treated)
+    return clipped(np.column_stack([1 - chance, chance]), floor.clip(TINY))
 
 
 def _largest(assignment: Assignment) -> int:

@@ -16,47 +16,47 @@ from neyman.methods.lasso.candidates import WHOLE_GRAM_COLUMNS
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.scores.partially_linear import regression
 from neyman.methods.selection.setting import Setting, union
+from neyman.options.lasso import DoubleSelectionOptions, LassoOptions
 from neyman.sample import Matrix, Rows
-from neyman.spec import Spec
 
 FACTORS = (0.5, 0.75, 1.0, 1.5, 2.0)
 EVERY_CONTROL = "OLS on every control"
 
 
-def adjusted(setting: Setting, lassos: Sequence[Lasso], spec: Spec) -> Estimates:
+def adjusted(setting: Setting, lassos: Sequence[Lasso], options: DoubleSelectionOptions) -> Estimates:
     """The spec's estimator, from the lassos of the outcome and of each treatment."""
-    return (partialling_out if spec.partial_out else on_union)(setting, lassos, spec)
+    return (partialling_out if options.partial_out else on_union)(setting, lassos, options)
 
 
-def on_union(setting: Setting, lassos: Sequence[Lasso], spec: Spec) -> Estimates:
+def on_union(setting: Setting, lassos: Sequence[Lasso], options: DoubleSelectionOptions) -> Estimates:
     """Double selection: least squares on the treatments and every control that some lasso selected."""
-    return least_squares(setting, chosen(lassos), spec)
+    return least_squares(setting, chosen(lassos), options)
 
 
-def partialling_out(setting: Setting, lassos: Sequence[Lasso], spec: Spec) -> Estimates:
+def partialling_out(setting: Setting, lassos: Sequence[Lasso], options: DoubleSelectionOptions) -> Estimates:
     """Least squares of the outcome's post-lasso residual on the treatments'."""
-    return _regress(setting, np.array([lasso.residual for lasso in lassos]), len(chosen(lassos)), spec)
+    return _regress(setting, np.array([lasso.residual for lasso in lassos]), len(chosen(lassos)), options)
 
 
-def least_squares(setting: Setting, controls: Rows, spec: Spec) -> Estimates:
+def least_squares(setting: Setting, controls: Rows, options: LassoOptions) -> Estimates:
     span = setting.controls.span(controls)
-    return _regress(setting, span.residuals(np.vstack([setting.outcome, setting.treatments])), len(span.which), spec)
+    return _regress(setting, span.residuals(np.vstack([setting.outcome, setting.treatments])), len(span.which), options)
 
 
 def chosen(lassos: Sequence[Lasso]) -> Rows:
     return union(*(lasso.selected for lasso in lassos))
 
 
-def alternatives(setting: Setting, lassos: Sequence[Lasso], spec: Spec) -> dict[str, Estimates]:
+def alternatives(setting: Setting, lassos: Sequence[Lasso], options: DoubleSelectionOptions) -> dict[str, Estimates]:
     """Other estimates of the same effects. One that these data do not allow is left out."""
     count = setting.controls.p
     estimators: dict[str, Callable[[], Estimates]] = {
-        "Double selection": partial(on_union, setting, lassos, spec),
-        "Partialling out": partial(partialling_out, setting, lassos, spec),
-        "OLS on no candidate": partial(least_squares, setting, np.arange(0), spec),
+        "Double selection": partial(on_union, setting, lassos, options),
+        "Partialling out": partial(partialling_out, setting, lassos, options),
+        "OLS on no candidate": partial(least_squares, setting, np.arange(0), options),
     }
     if count <= min(WHOLE_GRAM_COLUMNS, setting.controls.n):
-        estimators[EVERY_CONTROL] = partial(least_squares, setting, np.arange(count), spec)
+        estimators[EVERY_CONTROL] = partial(least_squares, setting, np.arange(count), options)
     found = {}
     for label, estimator in estimators.items():
         with suppress(InputError):
@@ -64,18 +64,20 @@ def alternatives(setting: Setting, lassos: Sequence[Lasso], spec: Spec) -> dict[
     return found
 
 
-def across_penalties(setting: Setting, lassos: Sequence[Lasso], spec: Spec) -> dict[float, tuple[int, Estimates]]:
+def across_penalties(
+    setting: Setting, lassos: Sequence[Lasso], options: DoubleSelectionOptions
+) -> dict[float, tuple[int, Estimates]]:
     """The number of controls and the estimates when every penalty is scaled, with the loadings held fixed."""
     found = {}
     for factor in FACTORS:
         rescaled = [lasso.rescaled(factor) for lasso in lassos]
         with suppress(InputError):
-            found[factor] = len(chosen(rescaled)), adjusted(setting, rescaled, spec)
+            found[factor] = len(chosen(rescaled)), adjusted(setting, rescaled, options)
     return found
 
 
-def _regress(setting: Setting, residuals: Matrix, controls: int, spec: Spec) -> Estimates:
+def _regress(setting: Setting, residuals: Matrix, controls: int, options: LassoOptions) -> Estimates:
     setting.inflation(controls)  # too many controls explain everything, and that is the cause to name
     setting.require_variation(residuals[1:])
     y, d = setting.unweighted(residuals[0]), setting.unweighted(residuals[1:])
-    return setting.infer(regression(setting.effects, y, d, setting.sample.w), controls, spec)
+    return setting.infer(regression(setting.effects, y, d, setting.sample.w), controls, options)

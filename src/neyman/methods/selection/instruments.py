@@ -10,24 +10,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from neyman.errors import InputError
+from neyman.estimation import Effect
+from neyman.evidence.identification import SelectedFirstStage
+from neyman.methods.inference.anderson_rubin import robust_sets
 from neyman.methods.inference.intervals import joint
 from neyman.methods.inference.variance import Estimates, absorbed_factor, too_few_clusters
-from neyman.methods.inference.weak_instruments import (
-    STRONG,
-    InstrumentScores,
-    effective_f,
-    orthonormal,
-    with_set,
-)
+from neyman.methods.inference.weak_instruments import STRONG, InstrumentScores, effective_f, orthonormal
 from neyman.methods.lasso.candidates import Span, vanishes
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.scores.instrumental import identified, instrumented
 from neyman.methods.scores.partially_linear import regression
 from neyman.methods.selection.controls import chosen
 from neyman.methods.selection.setting import Setting, union
-from neyman.result import Effect
+from neyman.options.lasso import LassoOptions
 from neyman.sample import Matrix, Vector
-from neyman.spec import Spec
 
 ROWS_PER_CONTROL = 10
 """With this many, least squares clears the instruments of every control, and none needs a lasso."""
@@ -108,57 +104,40 @@ def _used(setting: Setting, first: Sequence[Lasso], span: Span) -> Matrix:
     return without_controls(span, setting.everything.columns[selected[selected >= setting.controls.p]])
 
 
-@dataclass(frozen=True)
-class Instrumented:
-    wald: list[Effect]
-    """Empty if the selected instruments do not identify the effects."""
-    robust: list[Effect]
-    """With the weak-instrument-robust sets."""
-    strength: Vector
-    """Each treatment's effective F."""
-    set_name: str
-    instruments: int
-    """How many the robust sets use."""
-    withheld: str = ""
-
-    @property
-    def robust_leads(self) -> bool:
-        """Always with one instrument; with several, unless every effective F reaches `STRONG`."""
-        return self.instruments == 1 or bool(self.strength.min() < STRONG)
-
-    @property
-    def headline(self) -> list[Effect]:
-        return self.robust if self.robust_leads else self.wald
-
-
-def wald(setting: Setting, residuals: Residuals, instruments: Matrix, spec: Spec) -> Estimates | None:
+def wald(setting: Setting, residuals: Residuals, instruments: Matrix, options: LassoOptions) -> Estimates | None:
     """The last step, with one instrument for each treatment."""
     y, d, z = map(setting.unweighted, (residuals.outcome, residuals.treatments, instruments))
     if len(residuals.used) < len(setting.effects) or not identified(d, z, setting.sample.w):
         return None
-    return setting.infer(instrumented(setting.effects, y, d, z, setting.sample.w), residuals.controls, spec)
+    return setting.infer(instrumented(setting.effects, y, d, z, setting.sample.w), residuals.controls, options)
 
 
-def conclude(setting: Setting, residuals: Residuals, instruments: Matrix, spec: Spec) -> Instrumented:
-    """`instruments` holds the residual of every instrument, selected or not: the robust set selects none."""
-    sample, names = setting.sample, setting.effects
+def first_stage(
+    setting: Setting, residuals: Residuals, instruments: Matrix, options: LassoOptions
+) -> SelectedFirstStage:
+    """`instruments` holds the residual of every instrument, selected or not: the robust set selects none.
+
+    It always leads with one instrument; with several, unless every effective F reaches `STRONG`.
+    """
+    sample, index = setting.sample, setting.effects
     _require_identification(setting, residuals, instruments)
     y, d, z, used = map(setting.unweighted, (residuals.outcome, residuals.treatments, instruments, residuals.used))
-    inflation = setting.inflation(residuals.controls) * absorbed_factor(sample) if spec.small_sample else 1.0
-    estimates = wald(setting, residuals, residuals.fitted, spec)
-    strength = effective_f(d, used, sample, inflation) if estimates else np.zeros(len(names))
+    inflation = setting.inflation(residuals.controls) * absorbed_factor(sample) if options.small_sample else 1.0
+    estimates = wald(setting, residuals, residuals.fitted, options)
+    strength = effective_f(d, used, sample, inflation) if estimates else np.zeros(len(index))
     scores = InstrumentScores.of(y, d, z, sample, inflation)
-    effects = joint(estimates, spec.level, spec.seed) if estimates else [Effect(name, None) for name in names]
+    effects = joint(estimates, options.level, options.seed) if estimates else [Effect(one.name, None) for one in index]
     withheld = estimates.withheld if estimates else too_few_clusters(sample)
-    if withheld:
-        robust = effects
-    elif len(names) == 1:
-        robust = [with_set(effects[0], scores.confidence_set(spec.level), scores.p_value(np.zeros(1)))]
-    else:
-        guide = estimates or setting.infer(regression(names, y, d, sample.w), residuals.controls, spec)
-        ranges = scores.projections(spec.level, guide.estimate, guide.covariance)
-        robust = [with_set(effect, pieces, None) for effect, pieces in zip(effects, ranges, strict=True)]
-    return Instrumented(effects if estimates else [], robust, strength, scores.name, len(instruments), withheld)
+    robust, guide = effects, estimates
+    if not withheld:
+        if guide is None and len(index) > 1:
+            guide = setting.infer(regression(index, y, d, sample.w), residuals.controls, options)
+        robust = robust_sets([scores], effects, guide, options.level)
+    count, identified_effects = len(instruments), effects if estimates else []
+    leads = count == 1 or bool(strength.min() < STRONG)
+    return SelectedFirstStage(
+        strength.tolist(), count, identified_effects, robust, scores.name, leads, withheld, strong=STRONG
+    )
 
 
 def _require_identification(setting: Setting, residuals: Residuals, instruments: Matrix) -> None:

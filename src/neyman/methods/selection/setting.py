@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from neyman.errors import InputError
+from neyman.estimation import Index
 from neyman.methods.fixed_effects import absorb
 from neyman.methods.inference.moment import Moment
 from neyman.methods.inference.variance import Estimates, infer
@@ -15,30 +16,30 @@ from neyman.methods.lasso.cross_validation import cross_validated_lasso
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.lasso.plugin import plugin_lasso
 from neyman.methods.lasso.terms import terms
-from neyman.methods.treatments import regressors
+from neyman.methods.treatments import effects_of, regressors
+from neyman.options.lasso import LassoOptions
 from neyman.sample import Column, Matrix, Rows, Sample, Vector, digest
-from neyman.spec import Spec
 
 FEWEST_DEGREES_OF_FREEDOM = 3
 
 
-def expand(sample: Sample, spec: Spec) -> Sample:
+def expand(sample: Sample, options: LassoOptions) -> Sample:
     """The sample with every term that the lasso may choose as a control, and the kept ones apart.
 
     Among nuisance controls every level of a category is on offer. Where the coefficients are themselves the
     answer, the first level is the baseline.
     """
-    kept = terms(sample.extras.get("keep", ()), sample.w)
+    kept = terms(sample.keep, sample.w)
     offered = terms(
         sample.controls,
         sample.w,
-        degree=spec.degree,
-        interactions=spec.interactions,
+        degree=options.degree,
+        interactions=options.interactions,
         all_levels=bool(sample.treatments),
     )
     names = {column.name for column in kept}
     controls = tuple(column for column in offered if column.name not in names)
-    return replace(sample, controls=controls, instruments=terms(sample.instruments, sample.w), extras={"keep": kept})
+    return replace(sample, controls=controls, instruments=terms(sample.instruments, sample.w), keep=kept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class Setting:
 
     sample: Sample
     outcome: Vector
-    effects: tuple[str, ...]
+    effects: tuple[Index, ...]
     treatments: Matrix
     controls: Candidates
     everything: Candidates
@@ -56,7 +57,7 @@ class Setting:
     @classmethod
     def of(cls, sample: Sample, threads: int = 1) -> Self:
         """From an expanded sample."""
-        kept = sample.extras["keep"]
+        kept = sample.keep
         within = sample
         if sample.fixed_effects:
             within = absorb(replace(sample, controls=(*kept, *sample.controls)))
@@ -75,7 +76,7 @@ class Setting:
                 cause = "is determined by the controls in `keep`" if kept else "is constant"
                 raise InputError(f"'{column.name}' {cause}, so nothing can be estimated.")
         everything = Candidates.of((*within.controls, *within.instruments), background)
-        effects = tuple(column.name for column in targets[1:])
+        effects = effects_of(*sample.treatments)
         return cls(sample, cleared[0], effects, cleared[1:], everything.first(len(within.controls)), everything)
 
     @property
@@ -90,7 +91,7 @@ class Setting:
     def digest(self) -> str:
         """Of all that the controls depend on, which leaves out the outcome, treatments and instruments."""
         sample = self.sample
-        groups = (sample.controls, sample.extras["keep"], sample.fixed_effects)
+        groups = (sample.controls, sample.keep, sample.fixed_effects)
         columns = [[column.digest for column in group] for group in groups]
         return digest(columns, sample.w, sample.units, *self.background.clusters)
 
@@ -100,9 +101,9 @@ class Setting:
 
     def require_variation(self, residuals: Matrix) -> None:
         """Refuse treatments of which the controls leave nothing."""
-        for name, gone in zip(self.effects, vanishes(residuals, self.treatments), strict=True):
+        for effect, gone in zip(self.effects, vanishes(residuals, self.treatments), strict=True):
             if gone:
-                raise InputError(f"The controls determine '{name}' exactly, so its effect cannot be estimated.")
+                raise InputError(f"The controls determine '{effect.name}' exactly, so its effect cannot be estimated.")
 
     def inflation(self, controls: int) -> float:
         """n / (n − s − 1) after s controls (Belloni, Chernozhukov and Hansen 2014), net of fixed effects."""
@@ -114,20 +115,20 @@ class Setting:
             )
         return (background.n - background.absorbed) / (background.freedom - controls)
 
-    def infer(self, moment: Moment, controls: int, spec: Spec) -> Estimates:
+    def infer(self, moment: Moment, controls: int, options: LassoOptions) -> Estimates:
         """Solve a moment on residuals that cost this many controls."""
         inflation = self.inflation(controls)
-        found = infer(moment, self.sample, small_sample=spec.small_sample)
-        return replace(found, covariance=inflation * found.covariance) if spec.small_sample else found
+        found = infer(moment, self.sample, small_sample=options.small_sample)
+        return replace(found, covariance=inflation * found.covariance) if options.small_sample else found
 
 
-def select(candidates: Candidates, target: Vector, spec: Spec) -> Lasso:
+def select(candidates: Candidates, target: Vector, options: LassoOptions) -> Lasso:
     """The lasso with the spec's penalty."""
-    if spec.penalty == "plugin":
-        return plugin_lasso(candidates, target, slack=spec.slack)
-    if spec.penalty == "cv":
-        return cross_validated_lasso(candidates, target, np.random.default_rng(spec.seed))
-    return Lasso.at(candidates, target, spec.penalty / np.sqrt(candidates.n))
+    if options.penalty == "plugin":
+        return plugin_lasso(candidates, target, slack=options.slack)
+    if options.penalty == "cv":
+        return cross_validated_lasso(candidates, target, np.random.default_rng(options.seed))
+    return Lasso.at(candidates, target, options.penalty / np.sqrt(candidates.n))
 
 
 def union(*selections: Rows) -> Rows:

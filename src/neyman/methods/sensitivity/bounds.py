@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtrit
 
+from neyman.estimation import named
+from neyman.evidence.robustness import Sensitivity
+from neyman.methods.inference.contrasts import contrasts
 from neyman.methods.inference.moment import Solution
 from neyman.methods.inference.variance import Estimates, median, with_errors
 from neyman.methods.sensitivity.parts import Parts
-from neyman.options.identification import Confounding
-from neyman.result import Details, Section
+from neyman.options.analysis import AnalysisOptions, Confounding
 from neyman.sample import Sample, Vector
-from neyman.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,13 @@ def exposure(sample: Sample, solution: Solution, parts: Parts, *, small_sample: 
     scale = np.sqrt(squares * norms) / slopes
     influence = scale * (np.array([0.5, 0.5, -1.0, 0.0]) / np.where(totals > 0, totals, 1.0)) @ weighted
     both = Solution(
-        ("effect", "bias"),
+        named("effect", "bias"),
         np.array([solution.estimate[0], scale]),
         np.column_stack([solution.influence[:, 0], influence]),
         solution.leverage[:, [0, 0]],
     )
-    return Exposure(with_errors(both, sample, small_sample=small_sample), squares / count, norms * count / slopes**2)
+    estimates = replace(with_errors(both, sample, small_sample=small_sample), influence=None)  # read many times over
+    return Exposure(estimates, squares / count, norms * count / slopes**2)
 
 
 def strength(cf_y: float, cf_d: float, rho: float) -> float:
@@ -51,10 +53,7 @@ def strength(cf_y: float, cf_d: float, rho: float) -> float:
 def bounds(splits: Sequence[Exposure], k: float) -> Estimates:
     """θ − kB and θ + kB, with errors by the delta method. Splits combine as any other estimates do."""
     signs = np.array([[1.0, -k], [1.0, k]])
-    each = (split.estimates for split in splits)
-    return median(
-        [replace(one, estimate=signs @ one.estimate, covariance=signs @ one.covariance @ signs.T) for one in each]
-    )
+    return median([contrasts(split.estimates, named("lower", "upper"), signs) for split in splits])
 
 
 def limits(found: Estimates, level: float) -> Vector:
@@ -74,31 +73,19 @@ def robustness_value(ends: Callable[[float], Vector], assumed: Confounding) -> f
     return 0.0 if margin(0.0) <= 0 else 1.0 if margin(most) > 0 else float(brentq(margin, 0.0, most, xtol=1e-12))
 
 
-def details(
-    sample: Sample, solutions: Sequence[Solution], parts: Sequence[Parts], spec: Spec, *, withheld: bool
-) -> Details:
-    if (assumed := spec.confounding) is None:
-        return Details()
-    pairs = zip(solutions, parts, strict=True)
-    splits = [exposure(sample, solution, part, small_sample=spec.small_sample) for solution, part in pairs]
+def sensitivity(
+    sample: Sample, solutions: Sequence[Solution], parts: Sequence[Parts], options: AnalysisOptions, *, withheld: bool
+) -> Sensitivity:
+    assumed, level, pairs = options.confounding or Confounding(), options.level, zip(solutions, parts, strict=True)
+    splits = [exposure(sample, solution, part, small_sample=options.small_sample) for solution, part in pairs]
     found = bounds(splits, strength(assumed.cf_y, assumed.cf_d, assumed.rho))
-    figures = {
-        "sigma2": np.median([split.sigma2 for split in splits]),
-        "nu2": np.median([split.nu2 for split in splits]),
-        "low": found.estimate[0],
-        "high": found.estimate[1],
-        "robustness_value": robustness_value(lambda k: bounds(splits, k).estimate, assumed),
-    }
-    text = (
-        f"Omitted confounders would have to explain {figures['robustness_value']:.1%} of what is left of both the "
-        f"outcome and the treatment to move the effect of {solutions[0].names[0]} to {assumed.null_effect:g}"
+    return Sensitivity(
+        effect=solutions[0].index[0].name,
+        estimate=float(np.median([solution.estimate[0] for solution in solutions])),
+        sigma2=float(np.median([split.sigma2 for split in splits])),
+        nu2=float(np.median([split.nu2 for split in splits])),
+        bounds=tuple(found.estimate.tolist()),
+        robustness_value=robustness_value(lambda k: bounds(splits, k).estimate, assumed),
+        limits=None if withheld else tuple(limits(found, level).tolist()),
+        robustness_value_ci=None if withheld else robustness_value(lambda k: limits(bounds(splits, k), level), assumed),
     )
-    scenario = {"cf_y": assumed.cf_y, "cf_d": assumed.cf_d, "rho": assumed.rho}
-    scenario |= {"lower_bound": float(found.estimate[0]), "upper_bound": float(found.estimate[1])}
-    if not withheld:
-        figures["ci_low"], figures["ci_high"] = low, high = limits(found, spec.level).tolist()
-        figures["robustness_value_ci"] = robustness_value(lambda k: limits(bounds(splits, k), spec.level), assumed)
-        text += f", and {figures['robustness_value_ci']:.1%} to move its one-sided {spec.level:.0%} limit there"
-        scenario |= {"lower_limit": low, "upper_limit": high}
-    section = Section("Sensitivity", f"{text}.", [scenario], printed=True)
-    return Details([], {f"sensitivity.{key}": float(value) for key, value in figures.items()}, {"sensitivity": section})

@@ -7,26 +7,26 @@ The intervals are credible ones: they cover on average over that prior, not for 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtrs
 
+from neyman.estimation import Effect
 from neyman.methods.selection.setting import Setting
-from neyman.result import Effect
+from neyman.options.lasso import PostSelectionOptions
 from neyman.sample import Matrix, Vector
-from neyman.spec import Spec
 
 BURN_IN = 200
 DRAWS = 1_000
 SHAPE, RATE = 1.0, 1.78
 
 
-def bayesian_lasso(setting: Setting, spec: Spec) -> list[Effect]:
+def bayesian_lasso(setting: Setting, options: PostSelectionOptions) -> list[Effect]:
     """Each control's posterior median, standard deviation and equal-tailed interval."""
     controls = setting.controls
     varying = np.flatnonzero(controls.columns.any(axis=1))
     size = np.sqrt(setting.outcome @ setting.outcome / controls.n)
     moments = controls.moments(setting.outcome / size)[varying] * np.sqrt(controls.n)
-    rng = np.random.default_rng(spec.seed)
+    rng = np.random.default_rng(options.seed)
     draws = _sample(controls.gram(varying), moments, controls.n, setting.background.freedom, rng)
     draws *= size / np.sqrt(controls.n) / controls.scales[varying]
-    middle, low, high = np.quantile(draws, [0.5, (1 - spec.level) / 2, (1 + spec.level) / 2], axis=0)
+    middle, low, high = np.quantile(draws, [0.5, (1 - options.level) / 2, (1 + options.level) / 2], axis=0)
     rows = np.column_stack([middle, draws.std(axis=0), low, high]).tolist()
     return [Effect(name, *row) for name, row in zip(controls.named(varying), rows, strict=True)]
 

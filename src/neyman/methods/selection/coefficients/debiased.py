@@ -8,32 +8,32 @@ left in the estimate, which reduces to v'y / v'xⱼ.
 
 import numpy as np
 
+from neyman.estimation import Effect, named
+from neyman.methods.inference.bonferroni import family
 from neyman.methods.inference.intervals import pointwise
 from neyman.methods.inference.moment import Moment
 from neyman.methods.inference.variance import Estimates
 from neyman.methods.lasso.candidates import vanishes
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.lasso.plugin import plugin_lasso
-from neyman.methods.selection.coefficients.family import family
 from neyman.methods.selection.setting import Setting, union
-from neyman.result import Effect
-from neyman.spec import Spec
+from neyman.options.lasso import PostSelectionOptions
 
 
-def debiased(setting: Setting, lasso: Lasso, spec: Spec) -> list[Effect]:
+def debiased(setting: Setting, lasso: Lasso, options: PostSelectionOptions) -> list[Effect]:
     """Every control. One that the others determine has no estimate."""
-    found = [(name, _debias(setting, lasso, j, spec)) for j, name in enumerate(setting.controls.names)]
+    found = [(name, _debias(setting, lasso, j, options)) for j, name in enumerate(setting.controls.names)]
 
     def effects_at(level: float) -> list[Effect]:
         return [pointwise(estimates, level)[0] if estimates else Effect(name, None) for name, estimates in found]
 
-    return family(effects_at, spec.level)
+    return family(effects_at, options.level)
 
 
-def _debias(setting: Setting, lasso: Lasso, j: int, spec: Spec) -> Estimates | None:
+def _debias(setting: Setting, lasso: Lasso, j: int, options: PostSelectionOptions) -> Estimates | None:
     controls = setting.controls
     column = controls.columns[j]
-    node = plugin_lasso(controls, column, slack=spec.slack, barred=np.arange(controls.p) == j)
+    node = plugin_lasso(controls, column, slack=options.slack, barred=np.arange(controls.p) == j)
     others = union(node.selected, lasso.selected[lasso.selected != j])
     span = controls.span(others)
     v = span.fit(column)[1]
@@ -41,4 +41,4 @@ def _debias(setting: Setting, lasso: Lasso, j: int, spec: Spec) -> Estimates | N
         return None
     own = setting.unweighted(v)[:, None] * controls.scales[j]
     residual = setting.unweighted(span.fit(setting.outcome)[1])[:, None]
-    return setting.infer(Moment((controls.names[j],), own**2, own * residual), len(span.which), spec)
+    return setting.infer(Moment(named(controls.names[j]), own**2, own * residual), len(span.which), options)

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neyman.estimation import Effect
 from neyman.methods.inference import truncated_normal
+from neyman.methods.inference.bonferroni import family
 from neyman.methods.lasso.fit import Lasso
-from neyman.methods.selection.coefficients.family import family
-from neyman.result import Effect
 
 
 @dataclass(frozen=True)

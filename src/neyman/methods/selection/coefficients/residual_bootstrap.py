@@ -6,27 +6,27 @@ resamples are built around a thresholded estimate b̃, and the law of b* − b̃
 
 import numpy as np
 
+from neyman.estimation import Effect
+from neyman.methods.inference.bonferroni import family
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.lasso.solver import solve
-from neyman.methods.selection.coefficients.family import family
-from neyman.result import Effect
+from neyman.options.lasso import PostSelectionOptions
 from neyman.sample import Matrix
-from neyman.spec import Spec
 
 DRAWS = 1_000
 BLOCK = 20
 
 
-def residual_bootstrap(lasso: Lasso, sigma: float, spec: Spec) -> list[Effect]:
+def residual_bootstrap(lasso: Lasso, sigma: float, options: PostSelectionOptions) -> list[Effect]:
     """For every control. The estimate is the lasso's own, less its bootstrap bias.
 
     The theory needs a penalty of a fixed number of standard errors. The plug-in one is so much larger that most
     coefficients would be 0 in every resample, so unless the spec sets another, λ = σ.
     """
     controls = lasso.candidates
-    if spec.penalty == "plugin":
+    if options.penalty == "plugin":
         lasso = Lasso.at(controls, lasso.target, sigma / np.sqrt(controls.n))
-    plausible = (lasso.coefficients - _errors(lasso, sigma, spec.seed)) / controls.scales
+    plausible = (lasso.coefficients - _errors(lasso, sigma, options.seed)) / controls.scales
     rarer_side = np.minimum((plausible <= 0).sum(axis=0), (plausible >= 0).sum(axis=0))
     p_values = np.minimum(2 * (rarer_side + 1) / (DRAWS + 1), 1.0)
 
@@ -38,8 +38,8 @@ def residual_bootstrap(lasso: Lasso, sigma: float, spec: Spec) -> list[Effect]:
             for name, (value, start, end, p) in zip(controls.names, rows, strict=True)
         ]
 
-    resolved = 2 * controls.p / (DRAWS + 1) <= 1 - spec.level  # else a joint band's ends lie beyond the draws
-    return family(effects_at, spec.level) if resolved else effects_at(spec.level)
+    resolved = 2 * controls.p / (DRAWS + 1) <= 1 - options.level  # else a joint band's ends lie beyond the draws
+    return family(effects_at, options.level) if resolved else effects_at(options.level)
 
 
 def _errors(lasso: Lasso, sigma: float, seed: int) -> Matrix:

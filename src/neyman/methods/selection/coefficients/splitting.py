@@ -10,34 +10,36 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from neyman.estimation import Effect, named
+from neyman.methods.inference.bonferroni import family
 from neyman.methods.inference.moment import Moment
 from neyman.methods.inference.variance import Estimates
 from neyman.methods.lasso.candidates import Span, vanishes
-from neyman.methods.selection.coefficients.family import family
 from neyman.methods.selection.coefficients.model import as_if_fixed, coefficients
 from neyman.methods.selection.setting import Setting, select
 from neyman.methods.splits import make_splits
-from neyman.result import Effect
+from neyman.options.lasso import PostSelectionOptions
 from neyman.sample import Matrix, Sample
-from neyman.spec import Spec
 
 REPEATS = 25
 BLOCK = 100
 
 
-def single_split(setting: Setting, spec: Spec) -> list[Effect]:
-    return as_if_fixed(*_select_on_half(setting.sample, spec, 0), spec)
+def single_split(setting: Setting, options: PostSelectionOptions) -> list[Effect]:
+    return as_if_fixed(*_select_on_half(setting.sample, options, 0), options)
 
 
-def repeated_splits(setting: Setting, spec: Spec) -> list[Effect]:
+def repeated_splits(setting: Setting, options: PostSelectionOptions) -> list[Effect]:
     """Every control is tested in every split, beside those that the split selected.
 
     Twice the median of p-values is a p-value, however they depend on each other. Inverting it gives the medians
     of the ends of intervals at half the error rate.
     """
     names = setting.controls.names
-    repeats = REPEATS if spec.repeats == "auto" else spec.repeats
-    splits = [_each_beside(*_select_on_half(setting.sample, spec, repeat), names, spec) for repeat in range(repeats)]
+    repeats = REPEATS if options.repeats == "auto" else options.repeats
+    splits = [
+        _each_beside(*_select_on_half(setting.sample, options, repeat), names, options) for repeat in range(repeats)
+    ]
     estimate, se, df = np.stack(splits, axis=1)
     tails = [_upper_median(stdtr(df, sign * estimate / se)) for sign in (1, -1)]
     p_values = np.minimum(4 * np.minimum(*tails), 1.0)
@@ -52,36 +54,36 @@ def repeated_splits(setting: Setting, spec: Spec) -> list[Effect]:
             for j, (name, low, high) in enumerate(zip(names, lows.tolist(), highs.tolist(), strict=True))
         ]
 
-    return family(effects_at, spec.level)
+    return family(effects_at, options.level)
 
 
 def _upper_median(values: Matrix) -> Matrix:
     return np.asarray(np.sort(values, axis=0)[len(values) // 2])
 
 
-def _select_on_half(sample: Sample, spec: Spec, repeat: int) -> tuple[Setting, Span]:
+def _select_on_half(sample: Sample, options: PostSelectionOptions, repeat: int) -> tuple[Setting, Span]:
     """The other half, with the controls that the first chose."""
-    split = make_splits(replace(sample, folds=()), 2, spec.seed, repeat)[0]
+    split = make_splits(replace(sample, folds=()), 2, options.seed, repeat)[0]
     first, second = (Setting.of(sample.take(split.blocks.rows(part))) for part in (split.train, split.test))
-    chosen = set(select(first.controls, first.outcome, spec).names)
+    chosen = set(select(first.controls, first.outcome, options).names)
     return second, second.controls.span(np.flatnonzero([name in chosen for name in second.controls.names]))
 
 
-def _each_beside(half: Setting, span: Span, names: tuple[str, ...], spec: Spec) -> Matrix:
+def _each_beside(half: Setting, span: Span, names: tuple[str, ...], options: PostSelectionOptions) -> Matrix:
     """Rows of estimates, errors and degrees of freedom. The error is infinite where this half says nothing."""
     controls, residual = half.controls, half.unweighted(span.fit(half.outcome)[1])
-    found: list[Estimates] = [coefficients(half, span, spec)] if len(span.which) else []
+    found: list[Estimates] = [coefficients(half, span, options)] if len(span.which) else []
     for start in range(0, controls.p, BLOCK):
         columns = controls.columns[start : start + BLOCK]
         rest = span.residuals(columns)
         if len(new := np.flatnonzero(~vanishes(rest, columns))):
             own = half.unweighted(rest[new]) * controls.scales[start + new]
-            moment = Moment(tuple(controls.named(start + new)), own**2, own * residual[:, None])
-            found.append(half.infer(moment, len(span.which), spec))
+            moment = Moment(named(*controls.named(start + new)), own**2, own * residual[:, None])
+            found.append(half.infer(moment, len(span.which), options))
     rows = {
-        name: (value, se, part.df)
+        index.name: (value, se, part.df)
         for part in found
-        for name, value, se in zip(part.names, part.estimate, part.se, strict=True)
+        for index, value, se in zip(part.index, part.estimate, part.se, strict=True)
         if se > 0 and not part.withheld
     }
     return np.array([rows.get(name, (0.0, np.inf, np.inf)) for name in names]).T

@@ -1,1 +1,0 @@
-"""Estimators known to be invalid, for studies only. Each module lists its bodies in a dictionary `BASELINES`."""

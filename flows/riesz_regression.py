@@ -1,0 +1,42 @@
+"""Automatic debiased machine learning of a linear functional of the outcome's regression."""
+
+from functools import partial
+
+from neyman.estimation import Estimation
+from neyman.method import NO_ABSORPTION, USUAL, YES_NO_OR_NUMBER, Feature, Method, Roles
+from neyman.methods.riesz.score import moment
+from neyman.methods.sensitivity import parts
+from neyman.options.riesz import RieszOptions
+from neyman.report import estimands
+from neyman.sample import Sample
+from neyman.tasks.estimate import bootstrap, bound_bias, estimate_score
+from neyman.tasks.fit import fit_nuisances
+from neyman.tasks.representer import diagnose_representer, fit_representers, read_functional, stack_representers
+from neyman.tasks.residualize import residualize
+from neyman.tasks.split import split_folds
+
+
+def debiased_functional(sample: Sample, options: RieszOptions) -> Estimation:
+    """An average effect, derivative or shift, debiased by a learned Riesz representer."""
+    functional, support = read_functional(sample, options)
+    splits = functional.extended(split_folds(sample, options))
+    fits = fit_nuisances(functional.points, {"outcome": functional.outcome}, splits, options)
+    outcomes = residualize(functional.points, fits, options, recalibrated=False)  # most points have no outcome
+    representers = fit_representers(functional, splits, options)
+    stacked, crossed = stack_representers(sample, functional, outcomes, representers)
+    solved = estimate_score(sample, crossed, partial(moment, name=functional.name), options)
+    effects = bootstrap(solved, options)
+    evidence = [*diagnose_representer(solved, functional, stacked, effects[0]), support]
+    if options.confounding:
+        evidence.append(bound_bias(solved, parts.of_representer))
+    return Estimation(estimands.of_functional(functional.kind, options.shift), effects, evidence)
+
+
+RIESZ = Method(
+    name="riesz",
+    options=RieszOptions,
+    roles=Roles(treatment=YES_NO_OR_NUMBER),
+    supports=USUAL | {Feature.SENSITIVITY, Feature.SHUFFLES},
+    body=debiased_functional,
+    instead={"treatment": "For several, use `method: ate` or `plr`.", "fixed_effects": NO_ABSORPTION},
+)

@@ -1,0 +1,74 @@
+"""Evidence on instruments, and on the parallel trends of difference-in-differences."""
+
+from neyman.estimation import Effect, Evidence
+from neyman.evidence.general import Withheld
+
+
+class FirstStage(Evidence):
+    """How strong the instruments are, with both kinds of interval."""
+
+    strength: list[float]
+    """Each treatment's effective F."""
+    instruments: int
+    wald: list[Effect]
+    robust: list[Effect]
+    """With the sets that hold however weak the instruments are."""
+    set_name: str
+    robust_leads: bool
+    withheld: Withheld | None = None
+    overidentification_p: float | None = None
+
+    @property
+    def headline(self) -> list[Effect]:
+        return self.robust if self.robust_leads else self.wald
+
+
+class SelectedFirstStage(FirstStage):
+    """After a lasso, which may have selected too few instruments for `wald`."""
+
+    strong: float = 0.0
+    """The effective F from which Wald's interval leads."""
+
+
+class Compliance(Evidence):
+    instrument: str
+    levels: tuple[str, ...]
+    effects: list[Effect]
+    """Of the instrument, on the treatment and on the outcome."""
+    one_sided: bool | None
+    """None unless the treatment is yes or no."""
+    rows: int
+    clipped: int
+
+
+class EventStudy(Evidence):
+    effects: list[Effect]
+    """The overall effect, and then those indexed by event time."""
+    base_period: int
+    fewest_clusters: int
+
+
+class PreTrends(Evidence):
+    p_values: list[float]
+    """Adjusted, for each period before treatment that has one."""
+
+
+class CohortEffects(Evidence):
+    by_cohort: dict[str, Effect]
+    by_cell: list[tuple[str, str, int, Effect]]
+    """Cohort, period, treated subjects and effect."""
+
+
+class PanelDesign(Evidence):
+    panel: bool
+    subjects: int
+    periods: int
+    cohorts: int
+    against_never_treated: bool
+    controlled: bool
+    weights_vary: bool
+    left_out: int
+    clipped: int
+    without_propensity: list[str]
+    without_outcome_fit: bool
+    fewest_to_learn: int

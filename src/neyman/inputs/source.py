@@ -1,0 +1,75 @@
+"""A table whose columns are read only when they are asked for."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from neyman.inputs.cells import Cells
+
+SHORT = 10_000
+
+
+@dataclass(frozen=True)
+class Source:
+    names: list[str]
+    read: Callable[[Sequence[int]], Iterator[Cells]]
+    """The columns at these positions, one at a time."""
+    typed: bool = True
+    """False where the format cannot tell a missing value from the text "NA"."""
+    decimal: str = ""
+    """The decimal mark that the format implies, if any."""
+    rows: Callable[[], int] | None = None
+    """Counts the rows without reading them, where the format can."""
+
+    def columns(self, names: Sequence[str]) -> Iterator[Cells]:
+        positions = {name: position for position, name in enumerate(self.names)}
+        return self.read([positions[name] for name in names])
+
+    def held(self, names: Sequence[str]) -> "Source":
+        """With these columns read now, so that they can be asked for again and again."""
+        found = dict(zip(names, self.columns(names), strict=True))
+        return replace(self, read=lambda positions: (found[self.names[j]] for j in positions))
+
+
+def from_frame(frame: pd.DataFrame, *, typed: bool = True) -> Source:
+    kinds = [one.str if isinstance(one, np.dtype) and one.kind in "biuf" else None for one in frame.dtypes.tolist()]
+
+    def read(positions: Sequence[int]) -> Iterator[Cells]:
+        # pandas takes as long to hand over a column as to copy thousands of numbers, so short ones go by the block.
+        for plain, run in groupby(positions, kinds.__getitem__):
+            if plain and len(frame) < SHORT:
+                yield from np.ascontiguousarray(frame.take(list(run), axis=1).to_numpy().T)
+            else:
+                columns = (frame.iloc[:, position] for position in run)
+                yield from (np.ascontiguousarray(column.to_numpy()) if plain else column for column in columns)
+
+    return Source([str(name) for name in frame.columns.tolist()], read, typed)
+
+
+def from_table(table: pa.Table) -> Source:
+    return Source(
+        table.column_names,
+        lambda positions: (as_cells(table.column(j)) for j in positions),
+        **spelling_of(table.schema),
+    )
+
+
+def spelling_of(schema: pa.Schema) -> dict[str, Any]:
+    """A snapshot of a text file remembers that it was one."""
+    noted = json.loads((schema.metadata or {}).get(b"neyman", "{}"))
+    return {key: noted[key] for key in ("typed", "decimal") if key in noted}
+
+
+def as_cells(column: pa.ChunkedArray) -> Cells:
+    if not column.null_count and (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
+        if column.num_chunks > 1:
+            return np.concatenate([chunk.to_numpy() for chunk in column.chunks])
+        return np.asarray(column.to_numpy())
+    series: pd.Series = column.to_pandas(integer_object_nulls=True, date_as_object=False)
+    return series

@@ -1,0 +1,65 @@
+"""The estimates that stand beside the headline: no adjustment, and least squares."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from neyman.errors import InputError
+from neyman.evidence.general import Comparisons
+from neyman.methods.features import numeric
+from neyman.methods.inference.intervals import pointwise
+from neyman.methods.inference.variance import infer
+from neyman.methods.learners import gram
+from neyman.methods.scores.partially_linear import regression
+from neyman.methods.treatments import effects_of, regressors
+from neyman.options.analysis import AnalysisOptions
+from neyman.sample import Matrix, Sample, matrix
+
+MOST_COLUMNS = 1_000
+RUN_ROWS = 4_096
+
+
+def comparisons(sample: Sample, options: AnalysisOptions) -> Comparisons:
+    """Least squares is left out where the controls are too many for it, or leave the treatment no variation."""
+    targets = matrix((sample.outcome, *regressors(sample)), sample.n)
+    targets = targets - np.average(targets, axis=0, weights=sample.w)
+    fits = [("unadjusted", targets, 0)]
+    width = sum(len(column.levels) or 1 for column in sample.controls)
+    if 0 < width <= min(MOST_COLUMNS, sample.n // 2):
+        residuals = _residuals(sample, targets)
+        if (residuals.std(axis=0) > 1e-6 * targets.std(axis=0)).all():
+            fits.append(("OLS", residuals, width))
+    by_estimator = {}
+    for label, values, controls in fits:
+        with suppress(InputError):
+            moment = regression(effects_of(*sample.treatments), values[:, 0], values[:, 1:], sample.w)
+            found = infer(moment, sample, small_sample=options.small_sample)
+            if options.small_sample:
+                found = replace(found, covariance=found.covariance * sample.n / (sample.n - controls))
+            by_estimator[label] = pointwise(found, options.level)
+    return Comparisons(by_estimator)
+
+
+def _residuals(sample: Sample, targets: Matrix) -> Matrix:
+    """Of least squares on the controls, which are read a run of rows at a time and never held side by side."""
+    columns = [part.values for control in sample.controls for part in numeric(control)]
+    if not columns:
+        return targets
+    shifts = np.array([values[0] for values in columns])[:, None]  # exact for a constant, and for timestamps
+    runs = [slice(start, start + RUN_ROWS) for start in range(0, sample.n, RUN_ROWS)]
+    sums = np.zeros((len(columns) + 1 + targets.shape[1],) * 2)
+    for rows in runs:
+        lines = np.vstack([np.ones(len(targets[rows])), *(values[rows] for values in columns), targets[rows].T])
+        lines[1 : len(columns) + 1] -= shifts
+        if sample.weights:
+            lines *= np.sqrt(sample.w[rows])
+        sums += lines @ lines.T
+    size = len(columns) + 1
+    coefficients = gram.inverse(sums[:size, :size]) @ sums[:size, size:]
+    residuals = targets.copy(order="F")
+    for rows in runs:
+        residuals[rows] -= (
+            coefficients[0] + (np.array([values[rows] for values in columns]) - shifts).T @ coefficients[1:]
+        )
+    return residuals

@@ -1,0 +1,34 @@
+"""The keys of inverse probability weighting and of matching."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from neyman.options.cross_fitting import PropensityOptions
+
+
+class WeightingOptions(PropensityOptions):
+    estimand: Annotated[Literal["att", "ate"], BeforeValidator(lambda given: str(given).lower())] = Field(
+        default="att", description="The average effect on the treated, or on all."
+    )
+    bias_correction: Literal["auto"] | bool = Field(
+        default="auto", description="Correct by the outcome's fit. `auto`: unless the propensity is logistic or known."
+    )
+
+
+class MatchingOptions(WeightingOptions):
+    match_on: Literal["propensity", "controls"] = Field(
+        default="propensity", description="Match on the chance of treatment, or on the standardized controls."
+    )
+    neighbours: int = Field(
+        default=1, ge=1, le=1000, description="Matches for each row, with replacement. Ties share the weight."
+    )
+    caliper: float | None = Field(
+        default=None, gt=0, description="Allow no match further than this many standard deviations away."
+    )
+    tie_tolerance: float = Field(
+        default=0.0, ge=0, description="Squared distances within this of the last match's count as ties."
+    )
+    variance_neighbours: int = Field(
+        default=2, ge=0, le=1000, description="Rows of its own arm that give a row's variance. 0 assumes a common one."
+    )

@@ -1,0 +1,35 @@
+"""Specs that an earlier release stored. Format 1 lists every key of every method, whether it was read or not."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from neyman.errors import InputError
+from neyman.runtime.record import FORMAT, Record
+from neyman.spec import Spec
+
+SCHEDULE_TAG, FORMAT_TAG = "neyman", f"neyman.format:{FORMAT}"
+"""On each schedule and its flow runs. One that lacks the second is of format 1."""
+OF_THIS_MACHINE = ("out", "origin", "executor", "gates", "sheet")
+
+
+def current_spec(record: Record) -> dict[str, Any]:
+    """The record's spec as this release would list it. The record itself stays as it was sealed."""
+    if record.format < FORMAT and not record.is_study:
+        with suppress(InputError):  # a grid may hold Python objects, of which the record has only the names
+            return Spec.of(record.spec, stored=True).shareable()
+    return record.spec
+
+
+def lists_every_key(keys: Mapping[str, Any]) -> bool:
+    """Whether an analysis file came in an archive of format 1. No method reads even two of these keys."""
+    return {"variance_neighbours", "tree_depth", "partial_out", "representer", "compare_with", "select"} <= keys.keys()
+
+
+def as_analysis_file(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored spec, with only the keys that an archive's analysis file may have."""
+    spec = Spec.of(stored, stored=True)
+    keys = {key: value for key, value in spec.shareable().items() if key not in OF_THIS_MACHINE}
+    if not any("folds" in analysis.method.keys for analysis in spec.analyses):
+        keys["exclude"] = [*keys.get("exclude", ()), *keys.pop("folds", ())]  # a column of folds is no control
+    return keys

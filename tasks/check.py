@@ -1,0 +1,35 @@
+"""Refuse what an analysis cannot use, before any fit."""
+
+import numpy as np
+
+from neyman.errors import InputError
+from neyman.evidence.general import Waived
+from neyman.inputs import checks
+from neyman.methods.diagnostics.resamples import require_resamplable
+from neyman.methods.heterogeneity.limits import require_studiable
+from neyman.sample import Sample
+from neyman.spec import ESSENTIAL, Analysis, why_unread
+from neyman.tasks.step import step
+
+
+@step("check data")
+def check(sample: Sample, analysis: Analysis) -> list[Waived]:
+    waived = checks.check(sample, analysis.options)
+    require_usable(sample, analysis)
+    return waived
+
+
+def require_usable(sample: Sample, analysis: Analysis) -> None:
+    """What the method, and each feature that is asked of it, needs. None of this can be waived."""
+    method, options = analysis.method, analysis.options
+    for key in ESSENTIAL:
+        if getattr(options, key) and key not in method.keys:
+            raise InputError(why_unread(key, method))
+    method.require_usable(sample, options)
+    if options.by_row:
+        require_studiable(sample, options)
+    if analysis.resamples:
+        require_resamplable(sample)
+    for column in sample.placebos:
+        if column.levels or np.nanmin(column.values) == np.nanmax(column.values):
+            raise InputError(f"placebo: '{column.name}' must hold numbers, or yes and no, and vary.")
