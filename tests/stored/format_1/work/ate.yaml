@@ -1,0 +1,13 @@
+{
+ "data": "trial.csv",
+ "outcome": "y",
+ "treatment": "d",
+ "controls": [
+  "x1",
+  "x2"
+ ],
+ "learner": "linear",
+ "folds": 2,
+ "method": "ate",
+ "estimand": "att"
+}

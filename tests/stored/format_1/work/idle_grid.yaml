@@ -1,0 +1,16 @@
+{
+ "data": "trial.csv",
+ "outcome": "y",
+ "treatment": "d",
+ "method": "double_selection",
+ "controls": [
+  "x1",
+  "x2"
+ ],
+ "grid": {
+  "learner": [
+   "linear",
+   "lasso"
+  ]
+ }
+}

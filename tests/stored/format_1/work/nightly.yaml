@@ -1,0 +1,12 @@
+{
+ "data": "trial.csv",
+ "outcome": "y",
+ "treatment": "d",
+ "method": "double_selection",
+ "controls": [
+  "x1",
+  "x2",
+  "region"
+ ],
+ "learner": "lasso"
+}
