@@ -213,8 +213,16 @@ def test_an_export_of_a_run_reruns_and_runs(parsed, printed, monkeypatch, tmp_pa
     printed("export", IDS[name], "--out", "run.zip")
     folder = unzipped("run.zip")
     assert (folder / "report.html").read_bytes() == (folder_of(name) / "report.html").read_bytes()
-    assert_repeats(new := parsed("run", folder / "analysis.yaml", "--inline"), name)
-    assert_same_analysis(parsed("compare", IDS[name], new["run_id"]))
+    new = parsed("run", folder / "analysis.yaml", "--inline")
+    compared = parsed("compare", IDS[name], new["run_id"])
+    if name == "idle_grid":  # its cells were all the same, so the file has no grid
+        assert new["effects"][0]["estimate"] == pytest.approx(compared["effects"][0]["before"])
+    elif name == "selection":  # its column of folds, which was never read, is now only kept from the globs
+        assert_repeats(new, name)
+        assert compared["differences"]["spec"] == ["exclude: [] → ['fold']", "folds: ['fold'] → absent"]
+    else:
+        assert_repeats(new, name)
+        assert_same_analysis(compared)
     monkeypatch.setenv("NEYMAN_HOME", str(tmp_path / "elsewhere"))
     assert parsed("rerun", "run.zip", "--inline")["diagnostics"]["rerun"] in REPRODUCED
 

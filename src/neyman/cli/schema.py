@@ -11,7 +11,8 @@ from neyman.options import Options
 def json_schema() -> dict[str, Any]:
     """Without a grid, a file may have only the keys that its method reads."""
     fields: dict[str, Any] = {key: (field.annotation, field) for key, field in registry.every_key().items()}
-    flat = create_model("Analysis", __base__=Options, **fields).model_json_schema()
+    model = create_model("Analysis", __base__=Options, **fields)
+    flat = model.model_json_schema()
     flat["properties"]["method"]["enum"] = list(registry.METHODS)
     rules = []
     for method in registry.every_method():

@@ -30,6 +30,8 @@ def as_analysis_file(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A stored spec, with only the keys that an archive's analysis file may have."""
     spec = Spec.of(stored, stored=True)
     keys = {key: value for key, value in spec.shareable().items() if key not in OF_THIS_MACHINE}
-    if not any("folds" in analysis.method.keys for analysis in spec.analyses):
+    read = {"method", *(key for analysis in spec.analyses for key in analysis.method.keys)}
+    keys["grid"] = {key: values for key, values in keys["grid"].items() if key in read}
+    if "folds" not in read:
         keys["exclude"] = [*keys.get("exclude", ()), *keys.pop("folds", ())]  # a column of folds is no control
     return keys
