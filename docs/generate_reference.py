@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the spec and the commands: python docs/generate_reference.py"""
+"""Writes docs/reference.md from the registry and the commands: python docs/generate_reference.py"""
 
 import json
 from inspect import Parameter, getdoc, signature
@@ -9,14 +9,13 @@ from typing import Literal, get_args, get_origin
 from cyclopts import App
 from pydantic_core import to_jsonable_python
 
+from neyman import registry
 from neyman.cli import COMMANDS
-from neyman.flows import baselines
-from neyman.studies import designs
+from neyman.options.analysis import AnalysisOptions
 from neyman.options.estimators import KINDS
-from neyman.options.keys import Only
 from neyman.options.production import Gates
 from neyman.options.study import Study
-from neyman.spec import Spec
+from neyman.studies import baselines, designs
 
 PAGE = Path(__file__).with_name("reference.md")
 FLAGS = {"as_json": "json", "settings": "set"}
@@ -44,25 +43,39 @@ def choices(annotation):
     return [choice for part in get_args(annotation) for choice in choices(part)]
 
 
-def keys(model, methods=False):
+def readers(key):
+    methods = {method.name: key in method.keys for method in registry.every_method()}
+    some, others = ([name for name in methods if methods[name] == reads] for reads in (True, False))
+    if key == "method" or not others:
+        return "all"
+    return ", ".join(some) if len(some) <= len(others) else f"all but {', '.join(others)}"
+
+
+def methods():
+    for method in registry.every_method():
+        roles = [f"`{role}`: {takes.description}" for role, takes in vars(method.roles).items() if takes]
+        own = [f"`{key}`" for key in method.options.model_fields if key not in AnalysisOptions.model_fields]
+        yield [f"`{method.name}`", summary(method.body), "<br>".join(roles), ", ".join(own)]
+
+
+def keys(fields, with_readers=False):
     rows = []
-    for name, field in model.model_fields.items():
+    for name, field in fields.items():
         words = [f"`{choice}`" for choice in choices(field.annotation)]
         meaning = (field.description or "") + f" One of {', '.join(words)}." * (len(words) > 1)
-        only = ", ".join(name for mark in field.metadata if isinstance(mark, Only) for name in mark.methods.split())
-        rows.append([f"`{name}`", default(field), meaning, *[only] * methods])
-    return table(["key", "default", "meaning", *["only for"] * methods], rows)
+        rows.append([f"`{name}`", default(field), meaning, *([readers(name)] if with_readers else [])])
+    return table(["key", "default", "meaning", *(["read by"] if with_readers else [])], rows)
 
 
 def usage(name, function):
     words = [f"neyman {name}"]
     for one in signature(function).parameters.values():
         flag = FLAGS.get(one.name, one.name).replace("_", "-")
+        if one.kind is Parameter.VAR_KEYWORD or (name in ("run", "check") and one.name in registry.every_key()):
+            continue
         if one.kind is not Parameter.KEYWORD_ONLY:
             words.append(flag.upper() if one.default is Parameter.empty else f"[{flag.upper()}]")
-        elif not (
-            "analysis" in signature(function).parameters and name != "schedule" and one.name in Spec.model_fields
-        ):
+        else:
             words.append(f"[--{'no-' * (one.default is True)}{flag}]")
     return [f"`{' '.join(words)}`", summary(function)]
 
@@ -96,8 +109,8 @@ def page():
         for name, design in designs.built_in().items()
     ]
     invalid = [
-        [f"`{name}`", summary(getattr(body, "func", body))]
-        for name, body in designs.listed(baselines.__name__, "BASELINES").items()
+        [f"`{name}`", summary(getattr(method.body, "func", method.body))]
+        for name, method in designs.listed(baselines.__name__, "BASELINES").items()
     ]
     parts = [
         "# Reference",
@@ -105,15 +118,19 @@ def page():
         "## Commands",
         "`neyman COMMAND --help` explains each flag. `run` and `check` also take every key of an analysis as a flag.",
         table(["usage", "does"], list(commands())),
+        "## Methods",
+        table(["method", "estimates", "takes", "its own keys"], list(methods())),
         "## Keys of an analysis",
-        "The same in a YAML file, as flags, and as keywords of `neyman.estimate`.",
-        keys(Spec, methods=True),
+        "They are the same in a YAML file, as flags, and as keywords of `neyman.estimate`. A method refuses a key that "
+        "it does not read, and one that the other keys leave without effect. A grid refuses a key only if none of its "
+        "cells reads it.",
+        keys(registry.every_key(), with_readers=True),
         "## Gates",
-        keys(Gates),
+        keys(Gates.model_fields),
         "## Learners",
         table(["kind", "is", "parameters and defaults"], learners),
         "## Keys of a study",
-        keys(Study),
+        keys(Study.model_fields),
         "## Designs",
         table(["design", "parameters", "is"], known),
         "## Baselines for studies",

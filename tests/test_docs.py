@@ -50,7 +50,7 @@ def test_the_specs_are_valid(page):
                 assert validated(Study, keys).designs
             else:
                 treatment = {} if keys.get("method") in ("post_selection", "cp_selection") else {"treatment": "d"}
-                assert Spec.of({"outcome": "y", "controls": [], **treatment, **keys}).cells()
+                assert Spec.of({"outcome": "y", "controls": [], **treatment, **keys}).analyses
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -77,8 +77,13 @@ class Column:
         return bool(low < high and np.all((self.values == low) | (self.values == high)))
 
     @cached_property
+    def sum_of_squares(self) -> float:
+        """One quick pass, which shows gaps and numbers of an absurd size."""
+        return float(np.vdot(self.values, self.values))
+
+    @property
     def has_gaps(self) -> bool:
-        return isnan(self.values.dot(self.values))
+        return isnan(self.sum_of_squares)
 
     @property
     def codes(self) -> Rows:

@@ -32,8 +32,12 @@ def spec_with(graph):
 )
 def test_every_form_gives_the_same_graph_and_survives_json(given):
     spec = spec_with(given)
-    assert (sorted(spec.graph.edges), spec.graph.latent, spec.graph.isolated) == (EDGES, ("U",), ())
-    assert Spec.of(spec.shareable()).graph == spec.graph
+    assert (
+        sorted(spec.analyses[0].options.graph.edges),
+        spec.analyses[0].options.graph.latent,
+        spec.analyses[0].options.graph.isolated,
+    ) == (EDGES, ("U",), ())
+    assert Spec.of(spec.shareable()).analyses[0].options.graph == spec.analyses[0].options.graph
 
 
 @pytest.mark.parametrize("given", ["a -- b", "a ->", "-> b", "pag { a -> b }", "a -> {b", 3, [["a"]], {"edge": []}])

@@ -1,6 +1,7 @@
 """From a source and a spec to the sample."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -22,29 +23,30 @@ from neyman.sample import Column, Mask, Rows, Sample
 from neyman.spec import Analysis
 
 FEWEST_ROWS = 10
-Key = tuple[str, bool]
-"""A column's name, and whether it is read as an identifier."""
 
 
 def build(source: Source, analysis: Analysis, named: Named, earlier: Readings | None = None) -> Sample:
     """`earlier` has the readings of a run that this one repeats."""
     options = analysis.options
     limits.require_room(len(named.used), source.rows() if source.rows else 0)
-    columns, orders = _read(source, options, named, earlier or {})
+    measured, identifiers, orders = _read(source, options, named, earlier or {})
 
     def role(*keys: Role) -> tuple[Column, ...]:
-        found = ((name, key in GROUPINGS) for key in keys for name in named.by_role[key])
-        return tuple(columns[key] for key in found if key in columns)
+        found: list[Column] = []
+        for key in keys:
+            columns = identifiers if key in GROUPINGS else measured
+            found += [columns[name] for name in named.by_role[key] if name in columns]
+        return tuple(found)
 
     def single(key: Role) -> Column | None:
         return next(iter(role(key)), None)
 
     total = len(role("outcome")[0].values)
-    candidates = _candidates(named, columns, total)
+    candidates = _candidates(named, measured, identifiers, total)
     notes: list[Evidence] = []
-    for column in dict.fromkeys(role("controls", *BESIDE_CONTROLS)):
-        if column.has_gaps and np.isnan(column.values[candidates]).all() and (column.name, False) in columns:
-            del columns[column.name, False]
+    for column in role("controls", *BESIDE_CONTROLS):
+        if column.has_gaps and np.isnan(column.values[candidates]).all() and column.name in measured:
+            del measured[column.name]
             notes.append(EmptyColumn(column.name))
     for column in role("outcome", "weights", "propensity"):
         if column.levels:
@@ -66,8 +68,9 @@ def build(source: Source, analysis: Analysis, named: Named, earlier: Readings | 
         )
     _refuse_total(role("outcome")[0], int(rows[-1]))
     del needed  # so that each full column is freed as soon as its kept rows are copied
-    for key in columns:
-        columns[key] = _kept(columns[key], rows)
+    for columns in (measured, identifiers):
+        for name in columns:
+            columns[name] = _kept(columns[name], rows)
 
     outcome = role("outcome")[0]
     if np.ptp(outcome.values) == 0:
@@ -102,41 +105,40 @@ def build(source: Source, analysis: Analysis, named: Named, earlier: Readings | 
 
 def _read(
     source: Source, options: AnalysisOptions, named: Named, earlier: Readings
-) -> tuple[dict[Key, Column], dict[str, list[str]]]:
-    """Every column used, typed, and the order of the levels of those that have one."""
-    identifiers, categorical = (
+) -> tuple[dict[str, Column], dict[str, Column], dict[str, list[str]]]:
+    """The columns that are read for their values, those read as identifiers, and the order of ordered levels."""
+    labels, categorical = (
         {name for role in GROUPINGS for name in named.by_role[role]},
-        named.by_role["categorical"],
+        set(named.by_role["categorical"]),
     )
-    measured = {
+    values = {
         name for role, names in named.by_role.items() if role not in (*GROUPINGS, "categorical") for name in names
     }
-    columns: dict[Key, Column] = {}
-    orders: dict[str, list[str]] = {}
+    measured, identifiers, orders = {}, {}, {}
 
     def read(name: str, cells: Cells, style: Style) -> None:
         if isinstance(cells, pd.Series) and isinstance(dtype := cells.dtype, pd.CategoricalDtype) and dtype.ordered:
             orders[name] = [label(level) for level in dtype.categories]
-        if name in identifiers:
-            columns[name, True] = categories(name, cells, style, identifier=True)
-        if name in measured:
-            columns[name, False] = (categories if name in categorical else measure)(name, cells, style)
+        if name in labels:
+            identifiers[name] = categories(name, cells, style, identifier=True)
+        if name in values:
+            measured[name] = (categories if name in categorical else measure)(name, cells, style)
 
     read_each(source, named.used, read, Style(decimal=options.decimal, dates=options.dates), earlier)
-    return columns, orders
+    return measured, identifiers, orders
 
 
-def _candidates(named: Named, columns: dict[Key, Column], total: int) -> Mask:
+def _candidates(named: Named, measured: dict[str, Column], identifiers: dict[str, Column], total: int) -> Mask:
     """The rows that pass the filter. A row with nothing in any column used is no row at all."""
     empty = np.ones(total, dtype=bool)
-    for column in columns.values():
+    for column in chain(measured.values(), identifiers.values()):
         empty &= np.isnan(column.values)
         if not column.has_gaps:
             break
     if named.filter is None:
         return ~empty
     pairs = zip(named.filter.names, named.by_role["rows"], strict=True)
-    kept = named.filter.keeps({written: columns[name, False] for written, name in pairs}, total) & ~empty
+    kept = named.filter.keeps({written: measured[name] for written, name in pairs}, total) & ~empty
     if not kept.any():
         raise InputError(f"rows: The filter keeps none of the {total:,} rows.")
     return kept

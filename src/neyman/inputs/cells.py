@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from neyman.errors import InputError
 from neyman.inputs import spellings
-from neyman.sample import Column, Reading, Rows, Vector
+from neyman.sample import Column, Reading, Rows
 
 Cells = pd.Series | np.ndarray
 """A column as its source stores it. Plain numbers may come as an array."""
@@ -46,19 +46,20 @@ def measure(name: str, series: Cells, style: Style) -> Column:
         column = None if _labelled(series) else _stored_numbers(name, series) or _written_numbers(name, series, style)
     if column is None:
         return categories(name, series, style)
-    _require_moderate(name, column.values)
+    _require_moderate(column)
     return replace(column, reading=Reading("yes_no")) if _yes_or_no(column) else column
 
 
 def _yes_or_no(column: Column) -> bool:
     values = column.values
-    if column.reading.meaning != "number" or not len(values) or values[0] > 1 or values[0] < 0 or 0 < values[0] < 1:
+    if column.reading.meaning != "number" or not (column.has_gaps or column.sum_of_squares.is_integer()):
         return False
-    return bool(np.all((values == 0) | (values == 1) | np.isnan(values)))
+    return not np.any(np.abs(values[:100]) > 1) and bool(np.all((values == 0) | (values == 1) | np.isnan(values)))
 
 
-def _require_moderate(name: str, values: Vector) -> None:
-    if len(values) / LARGEST**2 <= np.vdot(values, values) <= LARGEST**2:  # one quick pass clears most columns
+def _require_moderate(column: Column) -> None:
+    name, values = column.name, column.values
+    if len(values) / LARGEST**2 <= column.sum_of_squares <= LARGEST**2:
         return
     largest = max(np.fmax.reduce(values, initial=0.0), -np.fmin.reduce(values, initial=0.0))
     if largest == np.inf:

@@ -50,7 +50,7 @@ def _spread(sample: Sample) -> slice:
 
 def _controls_at(sample: Sample, rows: np.ndarray) -> np.ndarray:
     """A line for each control."""
-    return np.array([column.values[rows] for column in sample.controls]).reshape(-1, len(rows))
+    return np.array([column.values.take(rows) for column in sample.controls]).reshape(-1, len(rows))
 
 
 def _copied_column(sample: Sample) -> Iterator[str]:
@@ -125,7 +125,7 @@ def _apart(column: Column, inside: np.ndarray, outside: np.ndarray) -> bool:
 
 
 def _is_identifier(column: Column) -> bool:
-    return len(column.levels) > max(20, 0.9 * len(column.values))
+    return len(column.levels) > 20 and len(column.levels) > 0.9 * len(column.values)
 
 
 def _identifier(sample: Sample) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Literal
 
 from neyman.errors import InputError, suggest
@@ -46,14 +46,19 @@ class Named:
 def resolve(analysis: Analysis, names: list[str]) -> Named:
     """Match the analysis's names and globs with the source's, and refuse every mismatch at once."""
     problems: list[str] = []
-    exact, by_folded = set(names), dict[str, list[str]]()
-    for name in names:
-        by_folded.setdefault(_folded(name), []).append(name)
+    exact = set(names)
+
+    @cache
+    def by_folded() -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in names:
+            found.setdefault(_folded(name), []).append(name)
+        return found
 
     def match(key: str, pattern: str) -> tuple[list[str], bool]:
         if pattern in exact:
             return [pattern], False
-        same = by_folded.get(_folded(pattern), [])
+        same = by_folded().get(_folded(pattern), [])
         if len(set(same)) > 1:
             problems.append(f"{key}: '{pattern}' could be any of the columns {', '.join(same)}.")
         globbed = not same and key not in ("outcome", "weights", "propensity", "rows")

@@ -30,7 +30,7 @@ class Snapshot:
     def __init__(self, source: Source, writer: Executor) -> None:
         self._original, self._writer, self._folder = source, writer, folder("snapshots")
         self._columns: dict[str, dict[str, Any]] = {}
-        self._waiting: list[tuple[str, pa.Array | np.ndarray, str]] = []
+        self._waiting: list[tuple[str, pa.Array | np.ndarray]] = []
         self._writes: list[Future[None]] = []
         self._bytes = 0
 
@@ -49,21 +49,17 @@ class Snapshot:
 
     def _read(self, positions: Sequence[int]) -> Iterator[Cells]:
         for position, cells in zip(positions, self._original.read(positions), strict=True):
-            if isinstance(cells, np.ndarray):
-                kept, content = cells, digest(cells)
-            else:  # the run sees exactly what a rerun will
-                kept = _array(cells)
-                content, cells = digest(np.frombuffer(_serialised(kept), np.uint8)), as_cells(pa.chunked_array(kept))
-            self._waiting.append((self._original.names[position], kept, content))
+            kept = cells if isinstance(cells, np.ndarray) else _array(cells)
+            self._waiting.append((self._original.names[position], kept))
             self._bytes += kept.nbytes
             if self._bytes >= PART_BYTES:
                 self._flush()
-            yield cells
+            yield kept if kept is cells else as_cells(pa.chunked_array(kept))  # the run sees what a rerun will
 
     def _flush(self) -> None:
         if self._waiting:
-            names, arrays, contents = zip(*self._waiting, strict=True)
-            part = f"{digest(contents)}.arrow"
+            names, arrays = zip(*self._waiting, strict=True)
+            part = f"{digest(*map(_content, arrays))}.arrow"
             if not (self._folder / part).exists():
                 self._writes.append(self._writer.submit(_write, self._folder / part, arrays))
             self._columns |= {name: {"name": name, "part": part, "position": j} for j, name in enumerate(names)}
@@ -112,8 +108,10 @@ def _array(series: pd.Series) -> pa.Array:
     )  # mixed cells are read as text anyway
 
 
-def _serialised(array: pa.Array) -> pa.Buffer:
+def _content(array: pa.Array | np.ndarray) -> np.ndarray:
+    if isinstance(array, np.ndarray):
+        return array
     table, sink = pa.table([array], names=["column"]), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as stream:
         stream.write_table(table)
-    return sink.getvalue()
+    return np.frombuffer(sink.getvalue(), np.uint8)
