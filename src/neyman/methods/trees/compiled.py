@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from neyman.sample import digest
 
@@ -19,20 +20,20 @@ def _sources(folder: Path) -> str:
     return digest(*(path.read_bytes() for path in sorted(folder.glob("*.py"))))[:12]
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls, to run without the GIL, and keep its machine code on disk.
 
     numba notices an edit to the defining file only, and would serve stale code after an edit to a helper in
     another. It names its cache files after the function, so the name gets a digest of the whole folder.
     """
     function.__qualname__ += "_" + _sources(Path(function.__code__.co_filename).parent)
-    return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy", **options))
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It cannot allocate, and so need not count references."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(function, error_model="numpy", fastmath={"reassoc", "nsz", "nnan"}, **options))
+    options = {"error_model": "numpy", "fastmath": {"reassoc", "nsz", "nnan"}, "_nrt": False}
+    return cast(Function, register_jitable(**options)(function))  # type: ignore[no-untyped-call]
 
 
 class _Notice(event.Listener):
