@@ -1,1 +1,1 @@
-"""The lasso as a way to select columns: candidates, the solver, and the rules that set its penalty."""
+"""Coordinate descent, which every lasso shares, and the lasso as a way to select columns."""

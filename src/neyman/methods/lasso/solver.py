@@ -7,8 +7,8 @@ Newton steps on the current signs finish the job.
 
 import numpy as np
 
-from neyman.methods.lasso import kernels
 from neyman.methods.lasso.candidates import Candidates
+from neyman.methods.lasso.descent import on_moments
 from neyman.sample import Matrix, Vector
 
 TOLERANCE = 1e-11
@@ -45,7 +45,7 @@ def _minimise(gram: Matrix, moments: Vector, penalties: Vector, b: Vector, small
     for _ in range(ROUNDS):
         active = np.flatnonzero(b)
         gradient = moments - b[active] @ gram[active]
-        if kernels.descend(gram, gradient, penalties, b, SWEEPS, small):
+        if on_moments(gram, gradient, b, penalties, 0.0, small**2, SWEEPS):
             break
         _newton(gram, moments, penalties, b)
     b[np.abs(b) <= 100 * small] = 0.0

@@ -31,13 +31,15 @@ def terms(
     linear = tuple(part for group in groups for part in group)
     if degree == 1 and not interactions:
         return linear
-    pairs = (len(linear) ** 2 - sum(len(group) ** 2 for group in groups)) // 2
-    _require_room(len(linear) * (degree - 1) + interactions * pairs, len(weights))
+    pairs = (len(linear) ** 2 - sum(len(group) ** 2 for group in groups)) // 2 if interactions else 0
+    _require_room(len(linear) * (degree - 1) + pairs, len(weights))
     centred = [[_centred(part, weights) for part in group] for group in groups]
     powers = (power for group in centred for part in group for power in _powers(part, degree))
+    if not interactions:
+        return (*linear, *powers)
     products = (
         Column(f"{_factor(left)}*{_factor(right)}", left.values * right.values)
-        for two in (combinations(centred, 2) if interactions else ())
+        for two in combinations(centred, 2)
         for left, right in product(*two)
     )
     return (*linear, *powers, *(column for column in products if np.ptp(column.values) > 0))

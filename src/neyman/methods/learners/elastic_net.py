@@ -3,9 +3,11 @@
 import numpy as np
 
 from neyman.methods.features import Features
-from neyman.methods.learners import gram, tall, targets, wide
+from neyman.methods.lasso.path import Net
+from neyman.methods.learners import elastic_net_on_moments as on_moments
+from neyman.methods.learners import elastic_net_on_rows as on_rows
+from neyman.methods.learners import gram, targets
 from neyman.methods.learners.design import design, rotated
-from neyman.methods.learners.path import Net
 from neyman.methods.learners.regression import probability
 from neyman.methods.nuisance import Problem
 from neyman.options.learners import ElasticNet
@@ -31,12 +33,14 @@ def solve(features: Features, problem: Problem, options: ElasticNet, prepare: gr
     fixed = options.penalty and options.penalty * net.sd
     few_events = problem.binary and min(events, len(train) - events) < EVENTS_PER_COLUMN * x.p
     if few_events or not gram.suits(x):
-        return wide.solve(x.take(train), problem.y[train], features.w[train], labels[train], problem.binary, net, fixed)
+        return on_rows.solve(
+            x.take(train), problem.y[train], features.w[train], labels[train], problem.binary, net, fixed
+        )
     blocks, shift = gram.inner_moments(features, problem, prepare)
     if problem.binary:
         w = np.zeros(features.n)
         w[train] = features.w[train]
-        return tall.logistic(x, problem.y, w, labels, blocks, net, fixed)
-    coefficients = tall.solve(blocks.sum(axis=0), net, fixed or tall.tune(blocks, net, sd**2), sd**2)
+        return on_moments.logistic(x, problem.y, w, labels, blocks, net, fixed)
+    coefficients = on_moments.solve(blocks.sum(axis=0), net, fixed or on_moments.tune(blocks, net, sd**2), sd**2)
     coefficients[0] += shift
     return coefficients

@@ -77,11 +77,6 @@ def centred(moments: Matrix) -> Matrix:
     return moments[..., 1:, 1:] - sums[..., :, None] * (sums / moments[..., :1, 0])[..., None, :]
 
 
-def with_intercept(moments: Matrix, slopes: Vector) -> Vector:
-    """The slopes, after the intercept that is best for them."""
-    return np.append((moments[0, -1] - moments[0, 1:-1] @ slopes) / moments[0, 0], slopes)
-
-
 def inverse(gram: Matrix, penalty: Vector | float = 0.0) -> Matrix:
     """A generalized inverse of the Gram matrix of (1, x), with a ridge penalty on the slopes.
 

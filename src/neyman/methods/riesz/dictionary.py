@@ -11,7 +11,8 @@ import numpy as np
 
 from neyman.errors import InputError
 from neyman.methods.features import Features
-from neyman.methods.learners.descent import on_moments
+from neyman.methods.lasso.descent import MOST_SWEEPS, on_moments
+from neyman.methods.lasso.path import choose
 from neyman.methods.learners.design import CHUNK_CELLS, design
 from neyman.methods.riesz.functional import Functional
 from neyman.methods.splits import INNER_FOLDS, Blocks, Split
@@ -38,8 +39,9 @@ class Terms:
         self.continuous, self.curved = bool(varied[0]), np.flatnonzero(varied[1:])
         p = x.p - 1
         self.interact = p <= MOST_TERMS
-        self.curved = self.curved[: len(self.curved) * (3 * p + 6 * len(self.curved) <= MOST_TERMS)]
-        self.pairs = np.triu_indices(p * (3 * p + 6 * len(self.curved) + p * p <= MOST_TERMS), 1)
+        if 3 * p + 6 * len(self.curved) > MOST_TERMS:
+            self.curved = self.curved[:0]
+        self.pairs = np.triu_indices(p if 3 * p + 6 * len(self.curved) + p * p <= MOST_TERMS else 0, 1)
         self.count = self.at(np.arange(1)).shape[1]
 
     def at(self, points: Rows) -> Matrix:
@@ -51,9 +53,13 @@ class Terms:
         shapes = np.hstack(
             [x, bent**2, np.abs(bent), np.tanh(2 * bent), tame[:, self.pairs[0]] * tame[:, self.pairs[1]]]
         )
-        terms = [np.ones_like(d), d, shapes, *[dose * shapes] * self.interact]
+        terms = [np.ones_like(d), d, shapes]
+        if self.interact:
+            terms.append(dose * shapes)
         if self.continuous:
-            terms += [dose**2, dose**3, np.tanh(2 * d), *[dose**2 * tame] * self.interact]
+            terms += [dose**2, dose**3, np.tanh(2 * d)]
+        if self.continuous and self.interact:
+            terms.append(dose**2 * tame)
         return np.hstack(terms)
 
     def chunks(self, points: Rows) -> list[Rows]:
@@ -89,7 +95,8 @@ class Walk:
         self.gradient, self.slopes = self.imbalance.copy(), np.zeros(len(self.scale))
 
     def to(self, penalty: float) -> Vector:
-        on_moments(self.correlation, self.gradient, self.slopes, penalty, 0.0, 1e-4 * penalty**2)
+        l1 = np.full(len(self.slopes), penalty)
+        on_moments(self.correlation, self.gradient, self.slopes, l1, 0.0, 1e-4 * penalty**2, MOST_SWEEPS)
         return self._coefficients(self.slopes)
 
     def refitted(self) -> Vector:
@@ -120,12 +127,11 @@ def _best(parts: list[Sums], penalties: Vector) -> int:
     if len(parts) < 2:
         return 0
     walks = [Walk(Sums.total([other for other in parts if other is not part])) for part in parts]
-    losses: list[float] = []
-    for penalty in penalties:
-        losses.append(sum(part.loss(walk.to(penalty)) for part, walk in zip(parts, walks, strict=True)))
-        if len(losses) - np.argmin(losses) > PATIENCE:
-            break
-    return int(np.argmin(losses))
+
+    def held_out_loss(penalty: float) -> float:
+        return sum(part.loss(walk.to(penalty)) for part, walk in zip(parts, walks, strict=True))
+
+    return choose(penalties, held_out_loss, PATIENCE, rises=0)
 
 
 def _by_block(features: Features, functional: Functional, blocks: Blocks) -> dict[int, Sums]:

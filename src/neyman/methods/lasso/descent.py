@@ -4,13 +4,15 @@ Both minimise half the mean loss + Σ (l1 |b| + l2 b²/2), and stop when no coor
 `tolerance`, as a mean squared change in the fit.
 """
 
-import numpy as np
-from numba import njit
+from functools import partial
 
+import numpy as np
+
+from neyman.methods.trees import compiled
 from neyman.sample import Matrix, Rows, Vector
 
 MOST_SWEEPS = 1000
-kernel = njit(nogil=True, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+kernel = partial(compiled.kernel, fastmath={"reassoc", "contract"})
 
 
 @kernel
@@ -22,20 +24,23 @@ def _best(pull: float, curvature: float, l1: float, l2: float) -> float:
 
 
 @kernel
-def on_moments(covariance: Matrix, gradient: Vector, slopes: Vector, l1: float, l2: float, tolerance: float) -> None:
-    """Update `slopes` in place, and with them `gradient`, the columns' covariance with the residual."""
-    for _ in range(MOST_SWEEPS):
+def on_moments(
+    covariance: Matrix, gradient: Vector, slopes: Vector, l1: Vector, l2: float, tolerance: float, sweeps: int
+) -> bool:
+    """Update `slopes` and `gradient`, the columns' covariance with the residual. Return whether they settled."""
+    for _ in range(sweeps):
         largest = 0.0
         for j in range(len(slopes)):
             variance = covariance[j, j]
-            move = _best(gradient[j] + variance * slopes[j], variance, l1, l2) - slopes[j]
+            move = _best(gradient[j] + variance * slopes[j], variance, l1[j], l2) - slopes[j]
             if move != 0.0:
                 slopes[j] += move
                 largest = max(largest, variance * move * move)
                 for k in range(len(slopes)):
                     gradient[k] -= move * covariance[j, k]
         if largest <= tolerance:
-            return
+            return True
+    return False
 
 
 @kernel
@@ -58,9 +63,9 @@ def held_out_error(
     tolerance: float,
 ) -> float:
     """Move each inner fit to this penalty, and sum their squared errors on the moment matrices `held`."""
-    error, contrast = 0.0, np.empty(held.shape[1])
+    error, contrast, each = 0.0, np.empty(held.shape[1]), np.full(slopes.shape[1], l1)
     for k in range(len(held)):
-        on_moments(covariances[k], gradients[k], slopes[k], l1, l2, tolerance)
+        on_moments(covariances[k], gradients[k], slopes[k], each, l2, tolerance, MOST_SWEEPS)
         contrast[0], contrast[-1] = means[k, -1] - _dot(slopes[k], means[k]), -1.0
         for j in range(slopes.shape[1]):
             contrast[j + 1] = slopes[k, j]

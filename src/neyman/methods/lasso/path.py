@@ -10,7 +10,6 @@ from neyman.sample import Vector
 TUNING_TOLERANCE = 1e-6
 FINAL_TOLERANCE = 1e-10
 """Of a fit's mean squared change, as a share of the target's variance."""
-PATIENCE = 5
 STEPS = np.linspace(0, 1, 36)
 
 
@@ -36,14 +35,18 @@ class Net:
         return largest / ratio * (1e-4 * ratio) ** STEPS
 
 
-def choose(strengths: Vector, held_out_loss: Callable[[float], float]) -> float:
-    """The λ with the least loss. The weak end, where fits are slow, is skipped once the loss keeps rising."""
+def choose(strengths: Vector, held_out_loss: Callable[[float], float], patience: int = 5, rises: int = 2) -> int:
+    """The place of the λ with the least loss.
+
+    Weak λ are slow to fit, so the walk stops `patience` steps past the best, once the loss has risen `rises` times.
+    """
     losses: list[float] = []
-    best = 0
+    best = rising = 0
     for step, strength in enumerate(strengths.tolist()):
         losses.append(held_out_loss(strength))
+        rising = rising + 1 if losses[step] > losses[step - 1] else 0
         if losses[step] < losses[best]:
             best = step
-        elif step >= best + PATIENCE and losses[step] > losses[step - 1] > losses[step - 2]:
+        elif step >= best + patience and rising >= rises:
             break
-    return float(strengths[best])
+    return best

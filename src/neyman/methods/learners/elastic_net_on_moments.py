@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from neyman.methods.learners import descent, gram
+from neyman.methods.lasso import descent
+from neyman.methods.lasso.path import FINAL_TOLERANCE, TUNING_TOLERANCE, Net, choose
+from neyman.methods.learners import gram
 from neyman.methods.learners.design import Design
-from neyman.methods.learners.path import FINAL_TOLERANCE, TUNING_TOLERANCE, Net, choose
 from neyman.methods.learners.regression import deviance, logit, probability
 from neyman.sample import Matrix, Rows, Vector
 
@@ -23,7 +24,8 @@ def tune(blocks: Matrix, net: Net, variance: float) -> float:
     def held_out_loss(strength: float) -> float:
         return descent.held_out_error(covariances, gradients, slopes, means, blocks, *net.split(strength), tolerance)
 
-    return choose(net.strengths(gram.centred(total)[-1, :-1] / total[0, 0]), held_out_loss)
+    strengths = net.strengths(gram.centred(total)[-1, :-1] / total[0, 0])
+    return float(strengths[choose(strengths, held_out_loss)])
 
 
 def solve(moments: Matrix, net: Net, strength: float, variance: float, start: Vector | None = None) -> Vector:
@@ -31,8 +33,9 @@ def solve(moments: Matrix, net: Net, strength: float, variance: float, start: Ve
     covariance = gram.centred(moments) / moments[0, 0]
     slopes = np.zeros(len(covariance) - 1) if start is None else start[1:].copy()
     gradient = covariance[-1, :-1] - covariance[:-1, :-1] @ slopes
-    descent.on_moments(covariance, gradient, slopes, *net.split(strength), variance * FINAL_TOLERANCE)
-    return gram.with_intercept(moments, slopes)
+    (l1, l2), tolerance = net.split(strength), variance * FINAL_TOLERANCE
+    descent.on_moments(covariance, gradient, slopes, np.full(len(slopes), l1), l2, tolerance, descent.MOST_SWEEPS)
+    return np.append((moments[0, -1] - moments[0, 1:-1] @ slopes) / moments[0, 0], slopes)
 
 
 def logistic(x: Design, y: Vector, w: Vector, labels: Rows, blocks: Matrix, net: Net, fixed: float | None) -> Vector:
@@ -45,18 +48,13 @@ def logistic(x: Design, y: Vector, w: Vector, labels: Rows, blocks: Matrix, net:
     share = total[0, -1] / total[0, 0]
     variance = share * (1 - share)
     coefficients = np.append(logit(share), np.zeros(x.p))
-    hessian, count = total[:-1, :-1] * variance, int(labels.max()) + 1
-    strength = fixed or tune(blocks, Net(net.ratio, variance), variance)
-    for _ in range(0 if fixed else 3):
+    hessian = total[:-1, :-1] * variance
+    if fixed:
+        return _quasi_newton(x, y, w, coefficients, hessian, net, fixed, 1e-8)
+    strength = tune(blocks, Net(net.ratio, variance), variance)
+    for _ in range(3):
         coefficients = _quasi_newton(x, y, w, coefficients, hessian, net, strength, 1e-4)
-        local = np.sum(
-            [
-                _local_moments(x.dense[rows], y[rows], w[rows], labels[rows], count, coefficients)
-                for rows in gram.chunks(len(y))
-            ],
-            axis=0,
-        )
-        local = local[local[:, 0, 0] > 0]
+        local = _local_moments(x, y, w, labels, coefficients)
         hessian, mean_curvature = local.sum(axis=0)[:-1, :-1], local[:, 0, 0].sum() / w.sum()
         before, strength = strength, mean_curvature * tune(local, net, 1 / variance)
         if strength > before / 3:
@@ -64,24 +62,21 @@ def logistic(x: Design, y: Vector, w: Vector, labels: Rows, blocks: Matrix, net:
     return _quasi_newton(x, y, w, coefficients, hessian, net, strength, 1e-8)
 
 
-def _local_moments(x: Matrix, y: Vector, w: Vector, labels: Rows, count: int, coefficients: Vector) -> Matrix:
-    """By label, those of the least-squares problem that approximates the deviance at these coefficients."""
-    log_odds = coefficients[0] + x @ coefficients[1:]
-    chance = probability(log_odds)
-    curvature = w * np.maximum(chance * (1 - chance), 1e-6)
-    moments = gram.bordered(gram.grams(x, curvature, labels), x, curvature * log_odds + w * (y - chance), labels)
-    return np.pad(moments, ((0, count - len(moments)), (0, 0), (0, 0)))
+def _local_moments(x: Design, y: Vector, w: Vector, labels: Rows, coefficients: Vector) -> Matrix:
+    """By training block, those of the least-squares problem that approximates the deviance at these coefficients."""
+    total = np.zeros((labels.max() + 1, x.p + 2, x.p + 2))
+    for rows in gram.chunks(len(y)):
+        log_odds = coefficients[0] + x.dense[rows] @ coefficients[1:]
+        chance = probability(log_odds)
+        curvature = w[rows] * np.maximum(chance * (1 - chance), 1e-6)
+        sums = gram.grams(x.dense[rows], curvature, labels[rows])
+        target = curvature * log_odds + w[rows] * (y[rows] - chance)
+        total[: len(sums)] += gram.bordered(sums, x.dense[rows], target, labels[rows])
+    return total[total[:, 0, 0] > 0]
 
 
 def _quasi_newton(
-    x: Design,
-    y: Vector,
-    w: Vector,
-    start: Vector,
-    hessian: Matrix,
-    net: Net,
-    strength: float,
-    tolerance: float,
+    x: Design, y: Vector, w: Vector, start: Vector, hessian: Matrix, net: Net, strength: float, tolerance: float
 ) -> Vector:
     """Proximal steps with BFGS updates (Lee, Sun and Saunders 2014): each reads the rows only twice."""
     mass = w.sum()
