@@ -1,8 +1,5 @@
 """The kernels against naive twins."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -124,17 +121,3 @@ def test_forward_selection_is_greedy_least_squares():
     found, coefficients = trend.forward(x.T @ x, x.T @ y, np.full(12, 4.0))
     assert found == chosen and {3, 7, 9} <= set(found)
     np.testing.assert_allclose(coefficients, np.linalg.lstsq(x[:, chosen], y)[0])
-
-
-def test_a_kernel_is_compiled_once_and_again_after_an_edit_to_its_helper(tmp_path):
-    opening = "from neyman.methods.trees.compiled import helper, kernel\n"
-    (tmp_path / "outer.py").write_text(
-        f"{opening}from inner import value\n@kernel\ndef answer():\n    return value()\n"
-    )
-    script = "from outer import answer; print(answer(), sum(answer.stats.cache_hits.values()))"
-    printed = []
-    for value in (1, 1, 22):
-        (tmp_path / "inner.py").write_text(f"{opening}@helper\ndef value():\n    return {value}\n")
-        run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-        printed.append(run.stdout.split())
-    assert printed == [["1", "0"], ["1", "1"], ["22", "0"]]

@@ -1,0 +1,51 @@
+"""What the kernels need of numba beyond its documented interface. Run these before moving its pin."""
+
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+
+from neyman.methods.trees import lanes
+from neyman.methods.trees.compiled import helper
+
+
+def test_a_kernel_is_compiled_once_and_again_after_an_edit_to_its_helper(tmp_path):
+    opening = "from neyman.methods.trees.compiled import helper, kernel\n"
+    (tmp_path / "outer.py").write_text(
+        f"{opening}from inner import value\n@kernel\ndef answer():\n    return value()\n"
+    )
+    script = "from outer import answer; print(answer(), sum(answer.stats.cache_hits.values()))"
+    printed = []
+    for value in (1, 1, 22):
+        (tmp_path / "inner.py").write_text(f"{opening}@helper\ndef value():\n    return {value}\n")
+        run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+        printed.append(run.stdout.split())
+    assert printed == [["1", "0"], ["1", "1"], ["22", "0"]]
+
+
+def test_a_helper_runs_without_numbas_reference_counting_runtime():
+    allocate = helper(lambda count: np.zeros(count))
+    with pytest.raises(numba.TypingError, match="NRT required but not enabled"):
+        numba.njit(lambda: allocate(3))()
+
+
+def test_lanes_add_a_value_where_the_bin_is_below_the_limit():
+    @numba.njit
+    def add(sums, limits, code):
+        lanes.store(sums, 2, lanes.add_below(lanes.load(sums, 1), np.int32(100), code, lanes.load(limits, 0)))
+        lanes.store(sums, 0, lanes.zeros())
+
+    limits = np.array([-127, -4, -3, -2, 0, 1, 50, 127], np.int32)
+    sums = np.arange(32, dtype=np.int32).reshape(4, 8)[1:]  # its data start inside another array
+    add(sums, limits << 24, np.int8(-3))
+    np.testing.assert_array_equal(sums, [np.zeros(8), np.arange(16, 24), np.arange(16, 24) + 100 * (limits > -3)])
+
+
+def test_lanes_add_and_multiply_rows_as_numpy_does():
+    table, sums = np.random.default_rng(0).normal(size=(4, 8)).astype(np.float32), np.ones((2, 8))
+    numba.njit(lambda sums, table: lanes.add_row(sums, 1, table, 3))(sums, table)
+    np.testing.assert_array_equal(sums, [np.ones(8), np.ones(8) + table[3]])
+    product = numba.njit(lambda table: lanes.dot_rows(table, 1, table, 2, 3))(table)
+    assert product == pytest.approx(table[1] @ (table[2] + table[3]), rel=1e-5)
