@@ -37,7 +37,7 @@ class Mean:
 
 @dataclass(frozen=True)
 class Problem:
-    """Learn `mean` on the split's training rows, and predict it on all of the split's test rows."""
+    """Learn `mean` on the split's training rows, to predict it on all of its test rows."""
 
     mean: Mean
     split: Split
@@ -63,11 +63,5 @@ class Problem:
 
     @cached_property
     def inner_blocks(self) -> list[int]:
-        """The blocks that have training rows."""
+        """The blocks that have training rows, for tuning: blocks never divide a cluster."""
         return [int(block) for block in np.flatnonzero(np.bincount(self.split.blocks.labels[self.train]))]
-
-    @cached_property
-    def inner(self) -> dict[int, Rows]:
-        """The training rows by block, for tuning: blocks never divide a cluster."""
-        labels = self.split.blocks.labels[self.train]
-        return {block: self.train[labels == block] for block in self.inner_blocks}

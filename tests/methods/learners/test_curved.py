@@ -4,7 +4,7 @@ import lightgbm
 import numpy as np
 import pytest
 
-from neyman.methods.learners import expansion, splines
+from neyman.methods.learners import basis, splines
 
 TRUTHS = {
     "curves": lambda x: np.sin(2 * x[:, 0]) + np.abs(x[:, 1]) + x[:, 2] * x[:, 3],
@@ -52,7 +52,7 @@ def test_the_first_spline_term_is_the_best_by_brute_force():
     parents = [(), *((splines.Factor(j),) for j in range(3))]
     terms = [(*parent, factor) for parent in parents for factor in factors]
     best = min(terms, key=lambda term: np.polyfit(splines._lines([term], x)[0], y, 1, w=w**0.5, full=True)[1][0])
-    grown = splines._grow(expansion.Search(x, y, w, w.sum(), rng), ordered)
+    grown = splines._grow(basis.Search(x, y, w, w.sum(), rng), ordered)
     assert [set(term) for term in grown[:2]] == [set(best), {splines.Factor(1)}]
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 
+from neyman.methods import learners
 from neyman.methods.features import Features
-from neyman.methods.learners import forest
 from neyman.methods.nuisance import Mean, Problem
 from neyman.methods.splits import Blocks, Split
 from neyman.options.learners import Forest
@@ -16,7 +16,7 @@ TEST = np.arange(N) % 3 == 0
 def predict(columns, y, w=None, **options):
     columns = tuple(one if isinstance(one, Column) else Column("x", one) for one in columns)
     problem = Problem(Mean(Column("y", y), "outcome"), Split(Blocks(TEST.astype(np.intp)), (0,), (1,)), 0)
-    return forest.fit(Features(columns, N, None if w is None else Column("w", w)), problem, Forest(**options))
+    return learners.predict(Features(columns, N, None if w is None else Column("w", w)), problem, Forest(**options))
 
 
 @pytest.fixture

@@ -84,7 +84,7 @@ def test_tuning_agrees_with_lasso_cv_on_the_same_blocks(fold, n, p):
     x, y, _ = data(n, p)
     one = fold(x, y)
     z, centred = standardized(one.features), y[one.train] - y[one.train].mean()
-    held = [np.isin(one.train, rows) for rows in one.problem.inner.values()]
+    held = [one.problem.split.blocks.labels[one.train] == block for block in one.problem.inner_blocks]
     peer = linear_model.LassoCV(
         alphas=Net(1.0, 1.0).strengths(centred @ z[one.train] / len(centred))[:16],
         cv=[(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in held],

@@ -11,6 +11,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from neyman import InputError
+from neyman.methods import learners
+from neyman.methods.learners.scikit import require_suitable
+from neyman.options.estimators import Estimator
 
 
 def test_a_search_is_tuned_inside_each_training_fold(confounded, quick):
@@ -80,3 +83,26 @@ class NotANumber(RegressorMixin, BaseEstimator):
 def test_an_unusable_learner_is_refused(confounded, quick, keys, cause):
     with pytest.raises(InputError, match=cause):
         quick(confounded().assign(w=lambda frame: 1 + frame.index % 2), **keys)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "binary", "cause"),
+    [
+        (LogisticRegression(), False, "is a classifier"),
+        (SVC(), True, "needs probabilities"),
+        (make_pipeline(StandardScaler(), KNeighborsRegressor()), False, "takes no `sample_weight`"),
+        (GridSearchCV(make_pipeline(StandardScaler(), Ridge()), {}), False, "search inside the pipeline"),
+    ],
+)
+def test_an_unsuitable_estimator_is_refused_before_any_fit_and_by_the_fit(fold, estimator, binary, cause):
+    x = np.arange(50.0)
+    one, learner = fold(x[:, None], x % 2 if binary else x, 1 + x), Estimator.of(estimator)
+    with pytest.raises(InputError, match=cause):
+        require_suitable(learner, one.problem.mean, weighted=True)
+    with pytest.raises(InputError, match=cause):
+        learners.fit(one.features, one.problem, learner)
+
+
+def test_an_estimator_that_takes_no_weights_suits_unweighted_rows(fold):
+    x = np.arange(50.0)
+    require_suitable(Estimator.of(KNeighborsRegressor()), fold(x[:, None], x).problem.mean, weighted=False)

@@ -1,21 +1,41 @@
-"""Learners. Kind K is the module K, whose `fit(features, problem, options)` predicts the problem's test rows.
+"""Learners. A kind's module has `fit(features, problem, options)`, which returns a `Model`.
 
 A module is imported when one of its fits is computed, so a fully cached run imports no learner library.
 """
 
+from dataclasses import dataclass
 from importlib import import_module
 
 import numpy as np
 
 from neyman.errors import InputError
-from neyman.methods.features import Features
+from neyman.methods.features import Features, Model, coded_like
 from neyman.methods.nuisance import Problem
 from neyman.options.estimators import Estimator, Learner
-from neyman.sample import Vector
+from neyman.options.learners import Forest, Linear, Ols, PluginLasso
+from neyman.sample import Rows, Vector
+
+MODULES = {"ols": "linear", "lasso": "elastic_net", "ridge": "elastic_net"}
+MODULES |= dict.fromkeys(("additive", "splines", "network"), "expansion")
+"""Of the kinds that share one. Any other kind's has its name."""
+Untuned = Ols | Linear | PluginLasso | Forest | Estimator
 
 
-def predict(features: Features, problem: Problem, learner: Learner) -> Vector:
-    """Fit the learner on the problem's training rows, and predict its test rows."""
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    training: Features
+    model: Model
+
+    def predict(self, features: Features, rows: Rows | None = None) -> Vector:
+        """These rows, or all, of the training table or of new rows with the same columns."""
+        if features is not self.training:
+            features = features.prepared(coded_like, self.training)
+        rows = np.arange(features.n) if rows is None else rows
+        return np.asarray(self.model(features, rows), dtype=np.float64) if len(rows) else np.empty(0)
+
+
+def fit(features: Features, problem: Problem, learner: Learner, *, once: bool = False) -> Fitted:
+    """Fit the learner on the problem's training rows. A forest that will predict only `once` keeps no trees."""
     mean, train = problem.mean, problem.train
     if not len(train):
         rows = f"rows with {mean.where.name}" if mean.where else "rows"
@@ -23,12 +43,20 @@ def predict(features: Features, problem: Problem, learner: Learner) -> Vector:
             f"Fold {problem.split.fold + 1} has no {rows} to learn '{mean.target.name}' from: "
             "they all lie in one fold or cluster."
         )
-    if not features.columns or np.ptp(problem.y[train]) == 0:
-        return np.full(len(problem.test), np.average(problem.y[train], weights=features.w[train]))
-    module = import_module(f"{__name__}.{'scikit' if isinstance(learner, Estimator) else learner.kind}")
-    predictions = np.asarray(module.fit(features, problem, learner), dtype=np.float64)
+    too_few_to_tune = not isinstance(learner, Untuned) and (len(train) < 5 or len(problem.inner_blocks) < 2)
+    if not features.columns or np.ptp(problem.y[train]) == 0 or too_few_to_tune:
+        level = np.average(problem.y[train], weights=features.w[train])
+        return Fitted(features, lambda _, rows: np.full(len(rows), level))
+    name = "scikit" if isinstance(learner, Estimator) else MODULES.get(learner.kind, learner.kind)
+    model = import_module(f"{__name__}.{name}").fit(features, problem, learner)
+    return Fitted(features, model.grown() if isinstance(learner, Forest) and not once else model)
+
+
+def predict(features: Features, problem: Problem, learner: Learner) -> Vector:
+    """Fit the learner on the problem's training rows, and predict its test rows."""
+    predictions = fit(features, problem, learner, once=True).predict(features, problem.test)
     if predictions.shape != problem.test.shape or not np.isfinite(predictions).all():
         raise InputError(
-            f"The learner {learner.kind} did not give a finite prediction of '{mean.target.name}' for each row."
+            f"The learner {learner.kind} did not give a finite prediction of '{problem.mean.target.name}' for each row."
         )
     return predictions

@@ -6,11 +6,8 @@ Every group of basis functions has its own prior variance, which maximises the m
 
 import numpy as np
 
-from neyman.methods.features import Features
-from neyman.methods.learners import cholesky, expansion
-from neyman.methods.learners.expansion import REACH, Basis, Search
-from neyman.methods.nuisance import Problem
-from neyman.options.learners import Additive
+from neyman.methods.learners import cholesky
+from neyman.methods.learners.basis import REACH, Basis, Search
 from neyman.sample import Matrix, Rows, Vector
 
 MOST_PAIRS = 60
@@ -19,11 +16,7 @@ ANGLES = np.linspace(0, np.pi, 17)
 """Ranks are read off this many quantiles, as angles. Tied quantiles share the mean of theirs."""
 
 
-def fit(features: Features, problem: Problem, options: Additive) -> Vector:
-    return expansion.fit(features, problem, _find)
-
-
-def _find(search: Search) -> Basis:
+def find(search: Search) -> Basis:
     p = search.x.shape[1]
     ordered = np.sort(search.x, axis=0)
     curved = np.flatnonzero((np.diff(ordered, axis=0) > 0).sum(axis=0) > 1)

@@ -6,11 +6,12 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from neyman.methods.features import Features
-from neyman.methods.learners import forest, targets
-from neyman.methods.learners.regression import logit, probability
+from neyman.methods.features import Features, Model
+from neyman.methods.learners.design import Numbers
+from neyman.methods.learners.regression import logit
+from neyman.methods.learners.targets import Target, hold_out
 from neyman.methods.nuisance import Problem
-from neyman.methods.trees.bins import MOST_LEVELS
+from neyman.methods.trees.bins import MOST_LEVELS, bins_of
 from neyman.options.learners import Boosting
 from neyman.sample import Rows, Vector
 
@@ -20,19 +21,28 @@ MOST_ROWS_TO_REFIT = 50_000
 QUIET = {"num_threads": 1, "verbosity": -1, "deterministic": True, "force_col_wise": True}
 
 
+def _inputs(features: Features) -> Numbers:
+    """The bins. A category with too many levels for a column each goes in whole as well."""
+    binned, lowest = features.prepared(bins_of), (features.like or features).prepared(bins_of).min(axis=0)
+    many = [column.values[:, None] for column in features.columns if len(column.levels) > MOST_LEVELS]
+    x = np.hstack([binned, *many], dtype=np.float32)
+    x[:, : len(lowest)] -= lowest  # LightGBM gives 0 a bin of its own
+    return x
+
+
+def raw_scores(booster: lightgbm.Booster, features: Features, rows: Rows) -> Vector:
+    return np.asarray(booster.predict(features.prepared(_inputs)[rows], raw_score=True, num_threads=1))
+
+
 class Table:
-    """LightGBM's form of the bins. A category with too many levels for a column each goes in whole as well."""
+    """LightGBM's form of the training table."""
 
     def __init__(self, features: Features, bins: int) -> None:
-        binned = features.prepared(forest.bins)
-        many = [column.values for column in features.columns if len(column.levels) > MOST_LEVELS]
-        self.x = np.hstack([binned, *(codes[:, None] for codes in many)], dtype=np.float32)
-        self.x[:, : binned.shape[1]] -= binned.min(axis=0)  # LightGBM gives 0 a bin of its own
+        x = features.prepared(_inputs)
         self.settings = QUIET | {"max_bin": bins, "feature_pre_filter": False, "min_data_in_bin": 1}
-        categories = list(range(binned.shape[1], self.x.shape[1]))
-        self._whole = lightgbm.Dataset(
-            self.x, np.zeros(features.n), categorical_feature=categories, params=self.settings
-        ).construct()
+        categories = list(range(features.prepared(bins_of).shape[1], x.shape[1]))
+        self._whole = lightgbm.Dataset(x, np.zeros(len(x)), categorical_feature=categories, params=self.settings)
+        self._whole.construct()
         self._lock = Lock()
 
     def subset(self, rows: Rows, y: Vector, w: Vector | None, start: float) -> lightgbm.Dataset:
@@ -42,12 +52,10 @@ class Table:
         return subset if w is None else subset.set_weight(w[rows])
 
 
-def fit(features: Features, problem: Problem, options: Boosting) -> Vector:
-    if targets.nothing_to_learn(features, problem):
-        return targets.constant(features, problem)
+def fit(features: Features, problem: Problem, options: Boosting) -> Model:
     table, n = features.prepared(Table, options.bins or int(np.clip(features.n // 200, 63, 255))), len(problem.train)
-    mean, sd = targets.mean_and_sd(features, problem)
-    y, start = (problem.y, float(logit(mean))) if problem.binary else ((problem.y - mean) / sd, 0.0)
+    target = Target.of(features, problem)
+    y, start = target.scaled(problem.y), float(logit(target.mean)) if target.binary else 0.0
     w = None if features.weights is None else features.w / features.w[problem.train].mean()
     settings: dict[str, Any] = table.settings | {
         "objective": "binary" if problem.binary else "l2",
@@ -64,11 +72,10 @@ def fit(features: Features, problem: Problem, options: Boosting) -> Vector:
     if options.trees:
         model = grow(problem.train, options.trees)
     else:
-        fitting, held = targets.hold_out(problem)
+        fitting, held = hold_out(problem)
         stop = lightgbm.early_stopping(PATIENCE, verbose=False)
         most = int(np.clip(3e8 / n, 300, 2000))
         model = grow(fitting, most, valid_sets=[table.subset(held, y, w, start)], callbacks=[stop])
         if n <= MOST_ROWS_TO_REFIT:
             model = grow(problem.train, model.best_iteration)
-    fitted = start + np.asarray(model.predict(table.x[problem.test], raw_score=True, num_threads=1))
-    return probability(fitted) if problem.binary else mean + sd * fitted
+    return lambda features, rows: target.at(start + raw_scores(model, features, rows))

@@ -1,6 +1,6 @@
 """The controls as a regression's design matrix, in which categories with many levels stay as codes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,8 @@ class Design:
     dense: Matrix
     """In column-major order."""
     codes: Rows
-    """A line per category, with each row's level. Levels are numbered on from one category to the next."""
+    """A line per category, with each row's level. Levels are numbered on from one category to the next.
+    A new row's unseen level is −1, and has no effect."""
     levels: int = 0
 
     @property
@@ -38,7 +39,7 @@ class Design:
     def times(self, coefficients: Vector) -> Vector:
         slopes, effects = coefficients[1 : self.p + 1], coefficients[self.p + 1 :]
         linear = coefficients[0] + self.dense @ slopes
-        return np.asarray(linear + self.spread(effects) if self.levels else linear)
+        return np.asarray(linear + self.spread(np.append(effects, 0.0)) if self.levels else linear)
 
     def spread(self, effects: Vector) -> Vector:
         """The sum of each row's level effects."""
@@ -71,30 +72,30 @@ def bends(pull: Matrix, x: Matrix, share: Vector) -> Matrix:
 
 def with_levels(dense: Matrix, categories: tuple[Column, ...]) -> Design:
     starts = np.cumsum([0, *(len(column.levels) for column in categories)])
-    codes = [column.codes + start for column, start in zip(categories, starts, strict=False)]
+    codes = [np.where(one.values < 0, -1, one.codes + start) for one, start in zip(categories, starts, strict=False)]
     return Design(dense, np.array(codes, dtype=np.intp).reshape(-1, len(dense)), int(starts[-1]))
 
 
 def design(features: Features) -> Design:
     """Standardized numbers and dummies, and codes where the dummies would be too many."""
-    most = max(2, min(MOST_DUMMIES, MOST_DUMMY_CELLS // features.n))
+    most = max(2, min(MOST_DUMMIES, MOST_DUMMY_CELLS // (features.like or features).n))
     return features.prepared(coded_above, most)
 
 
-def coded_above(features: Features, most: int) -> Design:
+def coded_above(features: Features, most: float = np.inf) -> Design:
     """The design in which every category with more than `most` levels stays as codes."""
     coded = tuple(column for column in features.columns if len(column.levels) > most)
-    if not coded:
-        return with_levels(features.prepared(standardized), ())
-    others = tuple(column for column in features.columns if len(column.levels) <= most)
-    return with_levels(standardized(Features(others, features.n, features.weights)), coded)
+    return with_levels(standardized(features, most if coded else np.inf), coded)
 
 
 def rotated(features: Features) -> Design:
     """`design` on its principal axes if it is wider than long, which changes no least-squares or ridge fit."""
     x = features.prepared(design)
-    if x.p <= features.n:
+    if x.p <= (features.like or features).n:
         return x
+    if features.like:
+        dense, scores = features.like.prepared(design).dense, features.like.prepared(rotated).dense
+        return replace(x, dense=np.asfortranarray(x.dense @ dense.T @ scores / np.vecdot(scores.T, scores.T)))
     variances, axes = np.linalg.eigh(x.dense @ x.dense.T)
     kept = variances > 1e-12 * variances[-1]
-    return Design(np.asfortranarray(axes[:, kept] * np.sqrt(variances[kept])), x.codes, x.levels)
+    return replace(x, dense=np.asfortranarray(axes[:, kept] * np.sqrt(variances[kept])))

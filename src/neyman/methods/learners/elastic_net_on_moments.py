@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from neyman.methods.features import chunks
 from neyman.methods.lasso import descent
 from neyman.methods.lasso.path import FINAL_TOLERANCE, TUNING_TOLERANCE, Net, choose
 from neyman.methods.learners import gram
@@ -65,7 +66,7 @@ def logistic(x: Design, y: Vector, w: Vector, labels: Rows, blocks: Matrix, net:
 def _local_moments(x: Design, y: Vector, w: Vector, labels: Rows, coefficients: Vector) -> Matrix:
     """By training block, those of the least-squares problem that approximates the deviance at these coefficients."""
     total = np.zeros((labels.max() + 1, x.p + 2, x.p + 2))
-    for rows in gram.chunks(len(y)):
+    for rows in chunks(len(y), gram.CHUNK_ROWS):
         log_odds = coefficients[0] + x.dense[rows] @ coefficients[1:]
         chance = probability(log_odds)
         curvature = w[rows] * np.maximum(chance * (1 - chance), 1e-6)
@@ -84,7 +85,7 @@ def _quasi_newton(
     def evaluate(coefficients: Vector) -> tuple[float, Vector]:
         """The loss, and the gradient of the log-likelihood."""
         total, score = 0.0, np.zeros(len(coefficients))
-        for rows in gram.chunks(len(y)):
+        for rows in chunks(len(y), gram.CHUNK_ROWS):
             log_odds = coefficients[0] + x.dense[rows] @ coefficients[1:]
             pull = w[rows] * (y[rows] - probability(log_odds))
             total += deviance(y[rows], log_odds, w[rows])

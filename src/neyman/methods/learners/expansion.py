@@ -5,72 +5,56 @@ taken out. The search sees only that. Its basis is then fitted together with the
 scale.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from neyman.methods.features import Features
-from neyman.methods.learners import elastic_net, targets
+from neyman.methods.features import Features, Model, chunks
+from neyman.methods.learners import additive, elastic_net, network, splines
+from neyman.methods.learners.basis import Search
 from neyman.methods.learners.design import Design, bends, coded_above, thinned
 from neyman.methods.learners.regression import effective, least_squares, logistic, probability
+from neyman.methods.learners.targets import Target
 from neyman.methods.nuisance import Problem
-from neyman.options.learners import ElasticNet
+from neyman.options.learners import Additive, Network, Splines
 from neyman.sample import Matrix, Rows, Vector
 
+SEARCHES = {"additive": additive.find, "splines": splines.find, "network": network.find}
 MOST_COLUMNS = 50
 ROWS_PER_COLUMN = 10
 SEARCH_ROWS = 20_000
 REFIT_ROWS = 200_000
 PIECE = 5_000
 """The rows on which a basis is evaluated at once: its working arrays are far larger than its result."""
-REACH = 5.0
-"""Squares, products and hidden units see no value beyond this many standard deviations."""
 LEVEL_SHRINKAGE = 0.25
 """Of what predicts best. Shrinkage leaves confounding in both residuals, whereas noise mostly cancels."""
 
 
-@dataclass(frozen=True, eq=False)
-class Search:
-    """Find f with y ≈ f(x) in weighted least squares. The weights sum to the effective number of rows."""
-
-    x: Matrix
-    y: Vector
-    w: Vector
-    rows: float
-    """The effective number of rows."""
-    rng: np.random.Generator
-
-
-@dataclass(frozen=True, eq=False)
-class Basis:
-    evaluate: Callable[[Matrix], Matrix]
-    """From rows of x to a line per basis function."""
-    penalty: Vector
-    """The ridge penalty on each coefficient."""
-
-
-def fit(features: Features, problem: Problem, find: Callable[[Search], Basis]) -> Vector:
-    if targets.nothing_to_learn(features, problem):
-        return targets.constant(features, problem)
-    rng = np.random.default_rng(problem.seed)
+def fit(features: Features, problem: Problem, options: Additive | Splines | Network) -> Model:
     # Every target thins to the same rows, so that the fits' errors still cancel.
-    train = thinned(problem.train, REFIT_ROWS)
-    mean, sd = (0.0, 1.0) if problem.binary else targets.mean_and_sd(features, problem)
-    y, w = (problem.y[train] - mean) / sd, effective(features.w[train])
-    whole, offset = _screened(features, problem, train)
-    x, offset = whole.take(train), offset / sd
+    train, target = thinned(problem.train, REFIT_ROWS), Target.of(features, problem)
+    y, w = target.scaled(problem.y[train]), effective(features.w[train])
+    kept, slopes = _screened(features, problem, train)
+
+    def narrowed(features: Features, rows: Rows) -> tuple[Design, Vector]:
+        """These rows of the kept columns, and the lasso's fit on all the others."""
+        x = features.prepared(_numbers_and_codes)
+        if len(kept) == x.p:
+            return x.take(rows), np.zeros(len(rows))
+        return replace(x, dense=x.dense[:, kept]).take(rows), (x.dense @ slopes)[rows] / target.unit
+
+    x, offset = narrowed(features, train)
 
     def regress(design: Design, penalty: Vector) -> Vector:
         if problem.binary:
-            return logistic(design, y, w, penalty, offset[train], tolerance=1e-4)
-        return least_squares(design, y - offset[train], w, penalty)
+            return logistic(design, y, w, penalty, offset, tolerance=1e-4)
+        return least_squares(design, y - offset, w, penalty)
 
     def working(fitted: Vector) -> tuple[Vector, Vector]:
         """Residuals and weights of the least-squares problem that approximates the loss near `fitted`."""
         if not problem.binary:
-            return y - offset[train] - fitted, w
-        chance = probability(offset[train] + fitted)
+            return y - offset - fitted, w
+        chance = probability(offset + fitted)
         curvature = np.maximum(chance * (1 - chance), 0.1 * y.var())
         return (y - chance) / curvature, w * curvature
 
@@ -83,20 +67,25 @@ def fit(features: Features, problem: Problem, find: Callable[[Search], Basis]) -
     residual, weights = working(x.times(pilot))
     # Frequent levels are columns too, so that the search can find their interactions.
     frequent = np.flatnonzero(x.totals(w) > 0.05 * w.sum())[: max(0, MOST_COLUMNS - x.p)]
-    some = thinned(np.arange(len(train)), SEARCH_ROWS)
-    target = plain.times(pilot[: x.p + 1]) + residual
-    basis = find(Search(_columns(x.take(some), frequent), target[some], weights[some], w[some].sum(), rng))
+    some, rng = thinned(np.arange(len(train)), SEARCH_ROWS), np.random.default_rng(problem.seed)
+    goal, find = plain.times(pilot[: x.p + 1]) + residual, SEARCHES[options.kind]
+    basis = find(Search(_columns(x.take(some), frequent), goal[some], weights[some], w[some].sum(), rng))
 
-    def expanded(design: Design) -> Design:
-        columns, lines = _columns(design, frequent), np.empty((len(basis.penalty), len(design.dense)))
-        for start in range(0, len(columns), PIECE):
-            lines[:, start : start + PIECE] = basis.evaluate(columns[start : start + PIECE])
-        return Design(lines.T, design.codes, design.levels)
+    def expanded(x: Design) -> Design:
+        columns, lines = _columns(x, frequent), np.empty((len(basis.penalty), len(x.dense)))
+        for piece in chunks(len(columns), PIECE):
+            lines[:, piece] = basis.evaluate(columns[piece])
+        return replace(x, dense=lines.T)
 
     coefficients = regress(expanded(x), np.append(basis.penalty, level_penalty))
-    fitted = offset[problem.test] + expanded(whole.take(problem.test)).times(coefficients)
-    reach = np.ptp(y) / 2
-    return probability(fitted) if problem.binary else mean + sd * fitted.clip(y.min() - reach, y.max() + reach)
+    low, high = y.min() - np.ptp(y) / 2, y.max() + np.ptp(y) / 2
+
+    def predict(features: Features, rows: Rows) -> Vector:
+        x, offset = narrowed(features, rows)
+        index = offset + expanded(x).times(coefficients)
+        return target.at(index if target.binary else index.clip(low, high))
+
+    return predict
 
 
 def _columns(x: Design, levels: Rows) -> Matrix:
@@ -109,16 +98,16 @@ def _numbers_and_codes(features: Features) -> Design:
     return features.prepared(coded_above, 2)
 
 
-def _screened(features: Features, problem: Problem, train: Rows) -> tuple[Design, Vector]:
-    """The columns that are worth a search, and the lasso's fit on all the others.
+def _screened(features: Features, problem: Problem, train: Rows) -> tuple[Rows, Vector]:
+    """The columns that are worth a search, and the lasso's slopes on all the others.
 
     A column's worth is its lasso slope, plus the residual's slope on it and on its square.
     """
     x = features.prepared(_numbers_and_codes)
     most = int(np.clip(len(train) // ROWS_PER_COLUMN, 5, MOST_COLUMNS))
     if x.p <= most:
-        return x, np.zeros(features.n)
-    coefficients = elastic_net.solve(features, problem, ElasticNet(l1_ratio=1), _numbers_and_codes)
+        return np.arange(x.p), np.zeros(x.p)
+    coefficients = elastic_net.solve(features, problem, _numbers_and_codes, ratio=1.0, penalty=None)
     some = thinned(train, SEARCH_ROWS)
     rows, w = x.take(some), features.w[some] / features.w[some].sum()
     fitted, slopes = rows.times(coefficients), coefficients[1 : x.p + 1].copy()
@@ -127,7 +116,7 @@ def _screened(features: Features, problem: Problem, train: Rows) -> tuple[Design
     slope = (w * residual) @ rows.dense + slopes * (problem.y[some].var() if problem.binary else 1.0)
     kept = np.sort(np.argsort(-np.hypot(slope, bend), kind="stable")[:most])
     slopes[kept] = 0.0
-    return Design(x.dense[:, kept], x.codes, x.levels), x.dense @ slopes
+    return kept, slopes
 
 
 def _level_penalty(x: Design, residual: Vector, w: Vector) -> Vector:

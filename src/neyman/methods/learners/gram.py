@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from neyman.methods.features import Features
+from neyman.methods.features import Features, chunks
 from neyman.methods.learners.design import CHUNK_CELLS, Design, take
 from neyman.methods.nuisance import Mean, Problem
 from neyman.methods.splits import Blocks
@@ -27,18 +27,11 @@ def suits(x: Design) -> bool:
     return not x.levels and x.p <= min(MOST_COLUMNS, max(len(x.dense), 200))
 
 
-def chunks(n: int) -> list[slice]:
-    """Runs of rows, so that what is computed for each row is never held for all of them."""
-    return [slice(start, start + CHUNK_ROWS) for start in range(0, n, CHUNK_ROWS)]
-
-
 def grams(x: Matrix, w: Vector, labels: Rows | None = None) -> Matrix:
     """Σ w (1, x)(1, x)' over the rows of each label, in one pass."""
     n, p = x.shape
     sums = np.zeros((1 if labels is None else labels.max() + 1, p + 1, p + 1))
-    step = max(CHUNK_CELLS // (p + 1), 500 * len(sums))
-    for start in range(0, n, step):
-        chunk = slice(start, start + step)
+    for chunk in chunks(n, max(CHUNK_CELLS // (p + 1), 500 * len(sums))):
         roots = np.sqrt(w[chunk])
         piece = np.multiply(x[chunk], roots[:, None], order="F")
         for label, total in enumerate(sums):
@@ -57,7 +50,7 @@ def bordered(gram: Matrix, x: Matrix, weighted_target: Vector, labels: Rows) -> 
     """Moment matrices from the Gram matrices by label. Σwy² is left at 0: it cancels when fits are compared."""
     moments = np.zeros((len(gram), gram.shape[1] + 1, gram.shape[1] + 1))
     moments[:, :-1, :-1] = gram
-    for rows in chunks(len(x)):
+    for rows in chunks(len(x), CHUNK_ROWS):
         by_label = (labels[rows] == np.arange(len(gram))[:, None]) * weighted_target[rows]
         moments[:, -1, 0] += by_label.sum(axis=1)
         moments[:, -1, 1:-1] += by_label @ x[rows]

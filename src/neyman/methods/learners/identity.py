@@ -68,9 +68,10 @@ def _named(thing: Any, own_code: list[str]) -> dict[str, Any]:
 
 def modules(described: Any) -> list[str]:
     """The packages that an identity names."""
-    inner = described.values() if isinstance(described, dict) else described if isinstance(described, list) else ()
-    own = [described["class"].partition(".")[0]] if isinstance(described, dict) and described.get("version") else []
-    return sorted({*own, *(name for value in inner for name in modules(value))})
+    if isinstance(described, dict):
+        own = {described["class"].partition(".")[0]} if described.get("version") else set()
+        return sorted(own.union(modules(list(described.values()))))
+    return sorted({name for value in described for name in modules(value)}) if isinstance(described, list) else []
 
 
 def without_versions(described: Any) -> Any:

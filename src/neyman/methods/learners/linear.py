@@ -1,17 +1,36 @@
-"""Least squares, or logistic regression for a 0/1 target, unpenalised and to full precision."""
+"""Unpenalised and to full precision: least squares, or for `linear` and a 0/1 target, logistic regression."""
+
+from dataclasses import dataclass
 
 from neyman.methods.features import Features
-from neyman.methods.learners import ols
+from neyman.methods.learners import gram
 from neyman.methods.learners.design import rotated
-from neyman.methods.learners.regression import logistic, probability
+from neyman.methods.learners.regression import least_squares, logistic, probability
 from neyman.methods.nuisance import Problem
-from neyman.options.learners import Linear
-from neyman.sample import Vector
+from neyman.options.learners import Linear, Ols
+from neyman.sample import Rows, Vector
 
 
-def fit(features: Features, problem: Problem, options: Linear) -> Vector:
-    if not problem.binary:
-        return ols.fit(features, problem, options)
-    x, train = features.prepared(rotated), problem.train
-    w = features.w[train]
-    return probability(x.times(logistic(x.take(train), problem.y[train], w, ols.tie_break(x, w)))[problem.test])
+@dataclass(frozen=True, eq=False)
+class LinearModel:
+    prepare: gram.Prepare
+    coefficients: Vector
+    logistic: bool = False
+    shift: float = 0.0
+
+    def __call__(self, features: Features, rows: Rows) -> Vector:
+        index = self.shift + features.prepared(self.prepare).times(self.coefficients)[rows]
+        return probability(index) if self.logistic else index
+
+
+def fit(features: Features, problem: Problem, options: Ols | Linear) -> LinearModel:
+    x, train, w = features.prepared(rotated), problem.train, features.w[problem.train]
+    # With no more rows than columns many fits are perfect, and a trace of ridge picks the smallest.
+    penalty = 1e-7 * float(w.sum()) if x.p >= len(train) else 0.0
+    if problem.binary and isinstance(options, Linear):
+        return LinearModel(rotated, logistic(x.take(train), problem.y[train], w, penalty), logistic=True)
+    if not gram.suits(x):
+        return LinearModel(rotated, least_squares(x.take(train), problem.y[train], w, penalty))
+    blocks, shift = gram.inner_moments(features, problem, rotated)
+    moments = blocks.sum(axis=0)
+    return LinearModel(rotated, gram.inverse(moments[:-1, :-1], penalty) @ moments[:-1, -1], shift=shift)

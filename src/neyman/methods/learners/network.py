@@ -6,23 +6,16 @@ marginal likelihood (MacKay 1992b; Foresee and Hagan 1997). So idle controls fad
 
 import numpy as np
 
-from neyman.methods.features import Features
-from neyman.methods.learners import cholesky, expansion
+from neyman.methods.learners import cholesky
+from neyman.methods.learners.basis import REACH, Basis, Search
 from neyman.methods.learners.design import Numbers
-from neyman.methods.learners.expansion import REACH, Basis, Search
-from neyman.methods.nuisance import Problem
-from neyman.options.learners import Network
 from neyman.sample import Matrix, Vector
 
 PATIENCE = 20
 """The steps that a network gets to leave its first plateau."""
 
 
-def fit(features: Features, problem: Problem, options: Network) -> Vector:
-    return expansion.fit(features, problem, _find)
-
-
-def _find(search: Search) -> Basis:
+def find(search: Search) -> Basis:
     """The parameters are, in order, the hidden units' weights, their outputs' and the linear fit's."""
     x, scale = _inputs(search.x), search.rows / search.w.sum()
     root = np.sqrt(search.w * scale).astype(np.float32)

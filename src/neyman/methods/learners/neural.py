@@ -1,11 +1,14 @@
 """A small neural network, by scikit-learn, stopped early on held-out blocks."""
 
+from copy import deepcopy
+
 import numpy as np
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from neyman.methods.features import Features
-from neyman.methods.learners import targets
+from neyman.methods.features import Features, Model
 from neyman.methods.learners.design import design
+from neyman.methods.learners.regression import deviance, logit
+from neyman.methods.learners.targets import Target, hold_out
 from neyman.methods.nuisance import Problem
 from neyman.options.learners import Neural
 from neyman.sample import Matrix, Rows, Vector
@@ -13,13 +16,21 @@ from neyman.sample import Matrix, Rows, Vector
 PATIENCE = 10
 
 
-def fit(features: Features, problem: Problem, options: Neural) -> Vector:
-    if targets.nothing_to_learn(features, problem):
-        return targets.constant(features, problem)
-    mean, sd = (0.0, 1.0) if problem.binary else targets.mean_and_sd(features, problem)
-    y, w = (problem.y - mean) / sd, features.w / features.w[problem.train].mean()
-    fitting, held = targets.hold_out(problem)
-    x_fitting, x_held, x_test = (_inputs(features, problem, rows, fitting) for rows in (fitting, held, problem.test))
+def fit(features: Features, problem: Problem, options: Neural) -> Model:
+    target, (fitting, held) = Target.of(features, problem), hold_out(problem)
+    y, w = target.scaled(problem.y), features.w / features.w[problem.train].mean()
+
+    def level_means(rows: Rows) -> Vector:
+        """Of the standardized target on these rows, shrunk, and then 0 for an unseen level."""
+        x, w = features.prepared(design).take(rows), features.w[rows]
+        totals = x.totals(w * (problem.y[rows] - target.mean) / target.sd)
+        return np.append(totals / (x.totals(w) + features.w.mean()), 0.0)
+
+    means, labels = level_means(fitting), problem.split.blocks.labels[fitting]
+    x, x_held = _inputs(features, fitting, means), _inputs(features, held, means)
+    if features.prepared(design).levels:  # a row must not learn from its own block's targets
+        for here in labels == np.unique(labels)[:, None]:
+            x[here] = _inputs(features, fitting[here], level_means(fitting[~here]))
     network = (MLPClassifier if problem.binary else MLPRegressor)(
         hidden_layer_sizes=options.layers,
         alpha=options.penalty,
@@ -28,29 +39,25 @@ def fit(features: Features, problem: Problem, options: Neural) -> Vector:
         random_state=np.random.RandomState(problem.seed % 2**32),
     )
 
-    def predict(x: Matrix) -> Vector:
-        return np.asarray(network.predict_proba(x)[:, 1] if problem.binary else network.predict(x))
+    def output(x: Matrix) -> Vector:
+        return np.asarray(network.predict_proba(x)[:, 1] if target.binary else network.predict(x))
 
-    classes = {"classes": [0.0, 1.0]} if problem.binary else {}
-    least, best_epoch, best = np.inf, 0, targets.constant(features, problem)
+    classes = {"classes": [0.0, 1.0]} if target.binary else {}
+    least, best_epoch = np.inf, 0
     for epoch in range(options.epochs):
-        network.partial_fit(x_fitting, y[fitting], sample_weight=w[fitting], **classes)
-        if (loss := targets.loss(y[held], predict(x_held), w[held], problem.binary)) < least:
-            least, best_epoch, best = loss, epoch, mean + sd * predict(x_test)
+        network.partial_fit(x, y[fitting], sample_weight=w[fitting], **classes)
+        found = output(x_held)
+        loss = deviance(y[held], logit(found), w[held]) if target.binary else w[held] @ (y[held] - found) ** 2
+        if not epoch or loss < least:
+            least, best_epoch, best = loss, epoch, deepcopy((network.coefs_, network.intercepts_))
         elif epoch >= best_epoch + PATIENCE:
             break
-    return best
+    network.coefs_, network.intercepts_ = best
+    shift = 0.0 if target.binary else target.mean
+    return lambda features, rows: shift + target.unit * output(_inputs(features, rows, means))
 
 
-def _inputs(features: Features, problem: Problem, rows: Rows, fitting: Rows) -> Matrix:
-    """The design's rows. A category with many levels enters as the target's mean in the other blocks."""
-    x, labels = features.prepared(design), problem.split.blocks.labels
-    mean, sd = targets.mean_and_sd(features, problem)
-    means = np.zeros((len(x.codes), len(rows)))
-    for label in np.unique(labels[rows]) if x.levels else ():
-        others, here = fitting[labels[fitting] != label], labels[rows] == label
-        w = np.zeros(features.n)
-        w[others] = features.w[others]
-        by_level = x.totals(w * (problem.y - mean) / sd) / (x.totals(w) + features.w.mean())
-        means[:, here] = by_level[x.codes[:, rows[here]]]
-    return np.column_stack([x.dense[rows], means.T])
+def _inputs(features: Features, rows: Rows, level_means: Vector) -> Matrix:
+    """The design's rows. A category with many levels enters as the target's mean at the row's level."""
+    x = features.prepared(design)
+    return np.column_stack([x.dense[rows], level_means[x.codes[:, rows]].T])

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from neyman.errors import InputError
-from neyman.methods.features import Features, numeric
-from neyman.methods.nuisance import Problem
+from neyman.methods.features import Features, Model, encoded
+from neyman.methods.nuisance import Mean, Problem
 from neyman.options.estimators import Estimator
-from neyman.sample import Column, Matrix, Rows, Vector, matrix
+from neyman.sample import Matrix, Rows, Vector, matrix
 
 
 def build(options: Estimator) -> Any:
@@ -51,79 +52,81 @@ def _built(value: Any) -> Any:
     return value
 
 
-def fit(features: Features, problem: Problem, options: Estimator) -> Vector:
-    estimator = clone(build(options))
-    name = problem.mean.target.name
-    classifier = is_classifier(estimator)
-    if classifier and not problem.binary:
+def require_suitable(options: Estimator, mean: Mean, *, weighted: bool) -> None:
+    """Refuse an estimator that cannot learn this mean, without fitting it."""
+    estimator, name = build(options), mean.target.name
+    if is_classifier(estimator) and not mean.target.binary:
         raise InputError(
             f"{options.kind} is a classifier, but '{name}' is not 0/1. "
             "Give a learner for each role: `learner: {outcome: ..., treatment: ...}`."
         )
-    if classifier and not hasattr(estimator, "predict_proba"):
+    if is_classifier(estimator) and not hasattr(estimator, "predict_proba"):
         raise InputError(
             f"{options.kind} gives labels, but '{name}' needs probabilities. Wrap it in CalibratedClassifierCV."
         )
+    if weighted:
+        _weight_keyword(estimator)
+
+
+def fit(features: Features, problem: Problem, options: Estimator) -> Model:
+    require_suitable(options, problem.mean, weighted=features.weights is not None)
+    estimator, name, y = clone(build(options)), problem.mean.target.name, problem.y[problem.train]
     _make_repeatable(estimator, problem)
-    weights = _weight_arguments(estimator, features.w[problem.train]) if features.weights else {}
-    y = problem.y[problem.train]
+    weights = {_weight_keyword(estimator): features.w[problem.train]} if features.weights else {}
+    classifier = is_classifier(estimator)
     with threadpool_limits(1, user_api="openmp"):  # OpenMP's limit is per thread
         try:
             estimator.fit(_inputs(features, problem.train, estimator), y.astype(int) if classifier else y, **weights)
         except (ValueError, TypeError) as error:
             raise InputError(f"The learner {options.kind} failed on '{name}'.", cells=str(error)) from error
-        test = _inputs(features, problem.test, estimator)
-        return np.ravel(estimator.predict_proba(test)[:, 1] if classifier else estimator.predict(test))
+
+    def predict(features: Features, rows: Rows) -> Vector:
+        x = _inputs(features, rows, estimator)
+        with threadpool_limits(1, user_api="openmp"):
+            return np.ravel(estimator.predict_proba(x)[:, 1] if classifier else estimator.predict(x))
+
+    return predict
 
 
 def _make_repeatable(estimator: Any, problem: Problem) -> None:
     """Seed what is unseeded, use one thread, and tune on blocks, which never divide a cluster."""
-    from sklearn.model_selection import PredefinedSplit
-
-    changes: dict[str, Any] = {}
-    for key, value in estimator.get_params().items():
-        leaf = key.rpartition("__")[2]
+    params, changes = estimator.get_params(), dict[str, Any]()
+    for key, value in params.items():
+        owner, _, leaf = key.rpartition("__")
         if leaf == "random_state" and value is None:
             changes[key] = problem.seed
-        elif leaf == "n_jobs" and (value is not None or "lightgbm" in _module(estimator, key)):
+        elif leaf == "n_jobs" and (value is not None or "lightgbm" in type(params.get(owner, estimator)).__module__):
             changes[key] = 1
         elif leaf == "cv" and getattr(value, "shuffle", True) and getattr(value, "random_state", 0) is None:
             value.random_state = problem.seed  # a splitter is not an estimator; `clone` copied it
-    if problem.split.blocks.grouped and len(problem.inner) > 1:
-        outermost = min(
-            (key for key in estimator.get_params() if key.rpartition("__")[2] == "cv"), key=len, default=None
-        )
-        if outermost and isinstance(estimator.get_params()[outermost], int | None):
+    if problem.split.blocks.grouped and len(problem.inner_blocks) > 1:
+        outermost = min((key for key in params if key.rpartition("__")[2] == "cv"), key=len, default=None)
+        if outermost and isinstance(params[outermost], int | None):
             changes[outermost] = PredefinedSplit(problem.split.blocks.labels[problem.train])
     estimator.set_params(**changes)
 
 
-def _module(estimator: Any, key: str) -> str:
-    owner = key.rpartition("__")[0]
-    return str(type(estimator.get_params()[owner] if owner else estimator).__module__)
-
-
-def _weight_arguments(estimator: Any, weights: Vector, prefix: str = "") -> dict[str, Vector]:
+def _weight_keyword(estimator: Any) -> str:
     """Where the weights go. A search passes them to its scorer only if they are called `sample_weight`."""
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
-        return _weight_arguments(last, weights, f"{prefix}{name}__")
+        return f"{name}__{_weight_keyword(last)}"
     if has_fit_parameter(estimator, "sample_weight"):
-        return {f"{prefix}sample_weight": weights}
+        return "sample_weight"
     if hasattr(estimator, "cv") and (inner := getattr(estimator, "estimator", None)) is not None:
         if isinstance(inner, Pipeline):
             raise InputError(
                 "With `weights`, put the search inside the pipeline, as its last step: "
                 "scikit-learn does not weight the score of a search around a pipeline."
             )
-        return _weight_arguments(inner, weights, prefix)
+        return _weight_keyword(inner)
     raise InputError(
         f"The learner {type(estimator).__name__} takes no `sample_weight`, so it cannot be used with `weights`."
     )
 
 
 def _table(features: Features) -> tuple[list[str], Matrix]:
-    columns: list[Column] = [part for column in features.columns for part in numeric(column)]
+    columns = list(encoded(features, all_levels=False))
     return [column.name for column in columns], matrix(columns, features.n)
 
 

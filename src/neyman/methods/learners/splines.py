@@ -10,12 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neyman.methods.features import Features
-from neyman.methods.learners import expansion
+from neyman.methods.learners.basis import Basis, Search
 from neyman.methods.learners.design import Numbers
-from neyman.methods.learners.expansion import Basis, Search
-from neyman.methods.nuisance import Problem
-from neyman.options.learners import Splines
 from neyman.sample import Matrix, Vector
 
 KNOTS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
@@ -46,11 +42,7 @@ class Factor(NamedTuple):
 Term = tuple[Factor, ...]
 
 
-def fit(features: Features, problem: Problem, options: Splines) -> Vector:
-    return expansion.fit(features, problem, _find)
-
-
-def _find(search: Search) -> Basis:
+def find(search: Search) -> Basis:
     ordered = np.sort(search.x, axis=0)
     terms = _prune(_grow(search, ordered), search)
     for index, term in enumerate(terms):
@@ -141,9 +133,10 @@ def _factors(ordered: Matrix) -> list[Factor]:
     factors: list[Factor] = []
     at_knots = ordered[(KNOTS * len(ordered)).astype(np.intp)].T.tolist()
     for column, distinct in enumerate((1 + (np.diff(ordered, axis=0) > 0).sum(axis=0)).tolist()):
-        if distinct > 1:
-            factors.append(Factor(column))
-        knots = sorted(set(at_knots[column])) if distinct > 2 else [float(ordered[0, column])] * (distinct == 2)
+        if distinct == 1:
+            continue
+        factors.append(Factor(column))
+        knots = sorted(set(at_knots[column])) if distinct > 2 else [float(ordered[0, column])]
         shapes = (True, False) if distinct > 2 else (True,)
         factors += [Factor(column, side, step, knot) for knot in knots for step in shapes for side in (1, -1)]
     return factors
@@ -158,7 +151,7 @@ def _slide(term: Term, position: int, axes: Matrix, search: Search, ordered: Mat
     y, values = root * search.y, ordered[:, factor.column]
     against = np.vstack([y - (axes @ y) @ axes, axes])
     rank, spacing = int(np.searchsorted(values, factor.knot)), n / 40
-    for _ in range(3 if factor.step else 1):
+    for _ in range(3):
         ranks = (rank + np.arange(-6, 7) * max(1, round(spacing))).clip(0, n - 1)
         lines = factor.at(search.x, values[ranks]) * rest
         along, squares = lines @ against.T, lines**2
@@ -168,7 +161,7 @@ def _slide(term: Term, position: int, axes: Matrix, search: Search, ordered: Mat
         if fair.any():
             rank = ranks[fair][(along[fair, 0] ** 2 / lengths[fair]).argmax()]
             factor = factor._replace(knot=float(values[rank]))
-        if spacing <= 1:
+        if spacing <= 1 or not factor.step:
             break
         spacing /= 6
     return (*term[:position], factor, *term[position + 1 :])

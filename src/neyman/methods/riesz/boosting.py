@@ -10,7 +10,7 @@ import lightgbm
 import numpy as np
 
 from neyman.methods.features import Features
-from neyman.methods.learners.boosting import Table
+from neyman.methods.learners.boosting import Table, raw_scores
 from neyman.methods.riesz.functional import Functional
 from neyman.methods.riesz.score import plain
 from neyman.methods.splits import Split
@@ -52,5 +52,4 @@ def fit(features: Features, functional: Functional, split: Split) -> dict[str, V
     model = lightgbm.train(
         settings, learning, MOST_TREES, [check], feval=loss, callbacks=[stop], keep_training_booster=True
     )
-    test = split.test_rows
-    return {"boosting": start[test] + unit * np.asarray(model.predict(table.x[test], raw_score=True, num_threads=1))}
+    return {"boosting": start[split.test_rows] + unit * raw_scores(model, features, split.test_rows)}

@@ -4,8 +4,7 @@
 the treatment are not penalised, and λ has the least Riesz loss on held-out training blocks.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from functools import reduce
 
 import numpy as np
 
@@ -66,26 +65,12 @@ class Terms:
         return np.array_split(points, 1 + len(points) * self.count // CHUNK_CELLS)
 
 
-@dataclass(frozen=True)
-class Sums:
-    """Σwbb' and Σw·m(W; b). The first's corner is the total weight."""
-
-    gram: Matrix
-    pull: Vector
-
-    @classmethod
-    def total(cls, parts: list[Self]) -> Self:
-        return cls(sum((one.gram for one in parts[1:]), parts[0].gram), np.sum([one.pull for one in parts], axis=0))
-
-    def loss(self, coefficients: Vector) -> float:
-        return float(coefficients @ (self.gram @ coefficients - 2 * self.pull))
-
-
 class Walk:
     """The lasso on one set of rows, from strong penalties to weak, with the free terms partialled out."""
 
-    def __init__(self, sums: Sums) -> None:
-        gram, pull = sums.gram / sums.gram[0, 0], sums.pull / sums.gram[0, 0]
+    def __init__(self, parts: list[Matrix]) -> None:
+        sums = reduce(np.add, parts)
+        gram, pull = sums[:-1] / sums[0, 0], sums[-1] / sums[0, 0]
         inverse = np.linalg.pinv(gram[:FREE, :FREE], hermitian=True)
         self.base, self.explained = inverse @ pull[:FREE], inverse @ gram[:FREE, FREE:]
         rest = gram[FREE:, FREE:] - gram[FREE:, :FREE] @ self.explained
@@ -114,8 +99,8 @@ def fit(features: Features, functional: Functional, split: Split) -> dict[str, V
     """α at the split's test points, by the lasso and by a refit of its terms."""
     terms, by_block = features.prepared(Terms), features.prepared(_by_block, functional, split.blocks)
     blocks = [by_block[block] for block in split.train if block in by_block]
-    parts = [Sums.total(blocks[start::INNER_FOLDS]) for start in range(min(len(blocks), INNER_FOLDS))]
-    walk = Walk(Sums.total(parts))
+    parts = [reduce(np.add, blocks[start::INNER_FOLDS]) for start in range(min(len(blocks), INNER_FOLDS))]
+    walk = Walk(parts)
     penalties = np.abs(walk.imbalance).max(initial=0.0) * PATH
     coefficients = [walk.to(penalty) for penalty in penalties[: _best(parts, penalties) + 1]][-1]
     both = np.column_stack([coefficients, walk.refitted()])
@@ -123,25 +108,26 @@ def fit(features: Features, functional: Functional, split: Split) -> dict[str, V
     return {"dictionary": fitted[:, 0].copy(), "refitted dictionary": fitted[:, 1].copy()}
 
 
-def _best(parts: list[Sums], penalties: Vector) -> int:
+def _best(parts: list[Matrix], penalties: Vector) -> int:
     if len(parts) < 2:
         return 0
-    walks = [Walk(Sums.total([other for other in parts if other is not part])) for part in parts]
+    walks = [Walk([other for other in parts if other is not part]) for part in parts]
 
     def held_out_loss(penalty: float) -> float:
-        return sum(part.loss(walk.to(penalty)) for part, walk in zip(parts, walks, strict=True))
+        fits = (walk.to(penalty) for walk in walks)
+        return sum(float(rho @ (part[:-1] @ rho - 2 * part[-1])) for part, rho in zip(parts, fits, strict=True))
 
     return choose(penalties, held_out_loss, PATIENCE, rises=0)
 
 
-def _by_block(features: Features, functional: Functional, blocks: Blocks) -> dict[int, Sums]:
+def _by_block(features: Features, functional: Functional, blocks: Blocks) -> dict[int, Matrix]:
+    """Σwbb', whose corner is the total weight, and in a last row Σw·m(W; b)."""
     terms, found = features.prepared(Terms), {}
     for block in np.unique(blocks.labels).tolist():
-        gram, pull = np.zeros((terms.count, terms.count)), np.zeros(terms.count)
+        sums = found[block] = np.zeros((terms.count + 1, terms.count))
         for points in terms.chunks(blocks.rows((block,))):
             values, own = terms.at(points), points < functional.n
             weighted = values[own] * np.sqrt(functional.mass[points[own]])[:, None]
-            gram += weighted.T @ weighted
-            pull += functional.pull[points] @ values
-        found[block] = Sums(gram, pull)
+            sums[:-1] += weighted.T @ weighted
+            sums[-1] += functional.pull[points] @ values
     return found

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from neyman.methods.features import Features
 from neyman.sample import Column, Vector
 
 Bins = NDArray[np.int8]
@@ -63,6 +64,16 @@ def binned(views: Sequence[View], values: Sequence[Vector], n: int) -> Bins:
     for row, view in zip(bins, views, strict=False):
         row[:] = view.of(values[view.source])
     return np.ascontiguousarray(bins.T)
+
+
+def bins_of(features: Features) -> Bins:
+    """A learner's table of bins, by the training table's views."""
+    views = (features.like or features).prepared(_views)
+    return binned(views, [column.values for column in features.columns], features.n)
+
+
+def _views(features: Features) -> tuple[View, ...]:
+    return views_of(features.columns)
 
 
 def _edges(values: Vector) -> Vector:

@@ -12,11 +12,12 @@ from functools import cached_property
 import numpy as np
 from scipy.special import erfcx
 
+from neyman.methods.features import chunks
 from neyman.methods.trees.bins import Bins
 from neyman.methods.trees.honest import LEVELS, MOMENTS, WD, WDD, WDDG, WDG, WDY, WY, Group, W
 from neyman.methods.trees.reading import add_cells, add_spread, leaves_of
 from neyman.methods.trees.trend import Terms
-from neyman.methods.trees.workspace import Indices
+from neyman.methods.trees.workspace import Indices, Singles
 from neyman.sample import Matrix, Rows, Vector
 
 CANDIDATES = 2 * LEVELS + 1
@@ -47,8 +48,7 @@ class Forest:
 
     def blocks(self, count: int) -> list[slice]:
         """Rows are read in blocks, whose leaves are held in memory."""
-        size = int(np.clip(2**22 // self.trees, 256, 2**14))
-        return [slice(start, start + size) for start in range(0, count, size)]
+        return chunks(count, int(np.clip(2**22 // self.trees, 256, 2**14)))
 
     def readings(self, bins: Bins, units: Rows | None = None) -> Iterator["Reading"]:
         """Given the training rows' `units`, each is read only by the groups that did not draw it."""
@@ -57,11 +57,12 @@ class Forest:
 
     def effects(self, bins: Bins, units: Rows | None = None, *, errors: bool = True) -> Matrix:
         """A row of estimates in the data's units and, if asked, one of standard errors."""
-        parts = [
-            [one.estimate(self.blend), *([np.sqrt(one.variance(self.blend))] if errors else [])]
-            for one in self.readings(bins, units)
-        ]
-        return np.asarray(self.scale * np.hstack([np.empty((1 + errors, 0)), *parts]))
+        found = np.empty((2 if errors else 1, len(bins)))
+        for block, reading in zip(self.blocks(len(bins)), self.readings(bins, units), strict=True):
+            found[0, block] = reading.estimate(self.blend)
+            if errors:
+                found[1, block] = np.sqrt(reading.variance(self.blend))
+        return self.scale * found
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,14 +124,14 @@ class Reading:
         coefficients = np.array([group.coefficients for group in self.groups])
         shifts = on_trend * coefficients[:, :-1] @ self.values.T + (on_constant * coefficients[:, -1:] - centre)
         for group, rows, leaves, shift in zip(self.groups, self.rows, self.leaves, shifts, strict=True):
-            add_spread(group.trees.cells, group.trees.above, leaves, rows, slopes, shift, sums)
+            add_spread(group.trees, leaves, rows, slopes, shift, sums)
         between, total = sums.T / np.maximum(self.voters - 1, 1)
         noise = (total - between) / (len(self.leaves[0]) // 2 - 1)
         error = np.maximum(np.maximum(between, noise) * np.sqrt(2 / self.voters), 1e-150)
         sampling = between - noise + error * np.sqrt(2 / np.pi) / erfcx((noise - between) / error / np.sqrt(2))
         return np.asarray(np.maximum(sampling + np.vecdot(self.contrasts @ blend.covariance, self.contrasts), 0))
 
-    def _slopes(self, blend: Blend) -> np.ndarray:
+    def _slopes(self, blend: Blend) -> Singles:
         """The derivative of the estimate by each mean: those of (d − d̄)(z − μ − τd)/var(d), for z = αy − βgd."""
         centre, spread, slope, smoothed = self._local
         beta = blend.weights[LEVELS:-1]
@@ -159,7 +160,7 @@ def read(forest: Forest, bins: Bins, units: Rows | None) -> Reading:
     leaves = [leaves_of(group.trees, bins, its) for group, its in zip(groups, rows, strict=True)]
     sums = np.zeros((len(bins), LEVELS, MOMENTS))
     for group, its, found in zip(groups, rows, leaves, strict=True):
-        add_cells(group.trees.cells, group.trees.above, found, its, sums)
+        add_cells(group.trees, found, its, sums)
     voters = np.broadcast_to(speaks.sum(axis=0, dtype=np.float64), len(bins))
     means = sums.transpose(2, 0, 1) / (voters[:, None] * len(leaves[0]))
     coefficients = speaks.T @ np.array([group.coefficients for group in groups]) / voters[:, None]

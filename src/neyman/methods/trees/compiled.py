@@ -32,8 +32,7 @@ def kernel(function: Function, **options: Any) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It cannot allocate, and so need not count references."""
-    options = {"error_model": "numpy", "fastmath": {"reassoc", "nsz", "nnan"}, "_nrt": False}
-    return cast(Function, register_jitable(**options)(function))  # type: ignore[no-untyped-call]
+    return register_jitable(error_model="numpy", fastmath={"reassoc", "nsz", "nnan"}, _nrt=False)(function)
 
 
 class _Notice(event.Listener):

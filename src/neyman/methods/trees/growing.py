@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from neyman.methods.trees.bins import Bins
 from neyman.methods.trees.compiled import helper
+from neyman.methods.trees.labels import ARM, Records
 from neyman.methods.trees.splitting import best_split
-from neyman.methods.trees.workspace import ARM, NO_CUT, Indices, Records, Rules, Scratch
+from neyman.methods.trees.workspace import NO_CUT, Indices, Rules, Scratch
 
 
 class Nodes(NamedTuple):

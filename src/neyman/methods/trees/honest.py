@@ -14,22 +14,10 @@ from numpy.typing import NDArray
 from neyman.methods.trees.bins import Bins
 from neyman.methods.trees.compiled import helper, kernel
 from neyman.methods.trees.growing import Sapling, grow, sapling_for
+from neyman.methods.trees.labels import ARM, EFFECT_VARIANCE, MEANS, OUTCOME, SLOPES, TREATMENT, WEIGHT, Records
 from neyman.methods.trees.training import Growth, Training, half_sample, sides
 from neyman.methods.trees.trend import Terms, fit_trend
-from neyman.methods.trees.workspace import (
-    ARM,
-    EFFECT_VARIANCE,
-    MEANS,
-    OUTCOME,
-    SLOPES,
-    TREATMENT,
-    WEIGHT,
-    Indices,
-    Records,
-    Rules,
-    Scratch,
-    scratch_for,
-)
+from neyman.methods.trees.workspace import Indices, Rules, Scratch, Singles, scratch_for
 from neyman.sample import Mask, Rows, Vector
 
 LEVELS = 3
@@ -44,7 +32,7 @@ class Trees(NamedTuple):
     child: Indices
     column: Indices
     cut: NDArray[np.int8]
-    cells: NDArray[np.float32]
+    cells: Singles
     above: Indices
     """For each cell, the one that holds it at the next level."""
 
@@ -79,7 +67,7 @@ class Nursery:
         return np.column_stack([training.y, training.d, training.w, training.arm]).astype(np.float32)
 
     @cached_property
-    def values(self) -> NDArray[np.float32]:
+    def values(self) -> Singles:
         return np.ascontiguousarray(self.terms.at(self.training.bins), dtype=np.float32)
 
     @cached_property
@@ -104,14 +92,16 @@ class Nursery:
         trees = self.trees(rows, sides(training.units[rows], self.growth, number), trend, number)
         return Group(trees, np.append(coefficients, flat), np.packbits(drawn, bitorder="little"))
 
-    def trees(self, rows: Rows, first: Mask, trend: NDArray[np.float32], number: int) -> Trees:
+    def trees(self, rows: Rows, first: Mask, trend: Singles, number: int) -> Trees:
         """Two trees on `rows` for each row of `first`, which marks those that the first of the two splits on."""
         bins, records, rules = self.training.bins[rows], self.records[rows], self.rules
         splitting = records
         if rules.criterion == MEANS:
             splitting = records.copy()
-            splitting[:, OUTCOME] = records[:, ARM] if self.target is None else self.target[rows]
-            splitting[:, ARM] *= self.target is None
+            if self.target is None:
+                splitting[:, OUTCOME] = records[:, ARM]
+            else:
+                splitting[:, OUTCOME], splitting[:, ARM] = self.target[rows], 0
         tree, count = sapling_for(len(rows), rules), 2 * len(first)
         room = count * len(tree.spans)
         trees = Trees(
@@ -131,19 +121,15 @@ class Nursery:
 
     def _sizes(self, rows: float) -> tuple[float, float, float]:
         """A level's cells have fewer splitting rows than this. They step evenly, in logs, from leaf to root."""
-        leaf = 1.5 * self.growth.min_leaf / max(0.5 - abs(self._treated_share - 0.5), 1e-9)
+        leaf = 1.5 * self.growth.min_leaf / max(0.5 - abs(self.training.arm.mean() - 0.5), 1e-9)
         return 0.0, float(leaf ** (2 / 3) * rows ** (1 / 3)), float(leaf ** (1 / 3) * rows ** (2 / 3))
-
-    @cached_property
-    def _treated_share(self) -> float:
-        return float(self.training.arm.mean())
 
 
 class Filling(NamedTuple):
     """How cells are filled."""
 
     records: Records
-    trend: NDArray[np.float32]
+    trend: Singles
     sizes: tuple[float, float, float]
     by_arm: bool
     same_rows: bool
@@ -195,7 +181,7 @@ def _grow_pairs(
 
 
 @helper
-def _fill(cell: NDArray[np.float32], rows: Indices, filling: Filling) -> None:
+def _fill(cell: Singles, rows: Indices, filling: Filling) -> None:
     """Sums are divided by the count, not by the weight, whose noise would bias a small cell."""
     records, share = filling.records, 1 / max(len(rows), 1)
     untreated = treated = share

@@ -35,10 +35,8 @@ def neighbour_weights(forest: Forest, training: Training, growth: Growth, bins: 
     for number, group in enumerate(forest.groups):
         rows = np.flatnonzero(group.drew(training.units))
         first = sides(training.units[rows], growth, number)
-        leaves, wanted = (
-            leaves_of(group.trees, training.bins, rows.astype(np.uint32)),
-            leaves_of(group.trees, bins, asked),
-        )
+        leaves = leaves_of(group.trees, training.bins, rows.astype(np.uint32))
+        wanted = leaves_of(group.trees, bins, asked)
         for tree, (its_leaves, its_wanted) in enumerate(zip(leaves, wanted, strict=True)):
             fills = first[tree // 2] == (bool(tree % 2) != growth.same_rows)
             held, leaf = rows[fills], its_leaves[fills].astype(np.intp)

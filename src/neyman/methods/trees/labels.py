@@ -10,8 +10,14 @@ Labels are rounded to integers, whose sums are quick and exact. By Cauchy and Sc
 import numpy as np
 
 from neyman.methods.trees.compiled import helper
-from neyman.methods.trees.workspace import ARM, OUTCOME, TREATMENT, WEIGHT, Indices, Records, Scratch, random_below
+from neyman.methods.trees.workspace import Indices, Scratch, Singles, random_below
 
+Records = Singles
+"""A row per observation, with these columns. The outcome and treatment are scaled to about unit variance."""
+OUTCOME, TREATMENT, WEIGHT, ARM = range(4)
+
+MEANS, SLOPES, EFFECT_VARIANCE = range(3)
+"""The criteria."""
 LARGEST_SUM = 2.0**30
 MOST_TALLIED = 2**15 - 1
 ROUNDING = 1e-9

@@ -25,20 +25,35 @@ class _Register(models.PrimitiveModel):
         super().__init__(manager, lanes, _WORDS)  # type: ignore[no-untyped-call]
 
 
-def _operation(definition: Callable[..., Any]) -> Callable[..., Any]:
-    return cast(Callable[..., Any], intrinsic(definition))
+_operation = cast(Callable[[Any], Any], intrinsic)
+
+
+def _emitting(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Generates code by `emit(builder, *arguments)`, with each table as a pointer to its rows of eight."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def given(kind: Any, value: Any) -> Any:
+            if not isinstance(kind, types.Array):
+                return value
+            row = ir.VectorType(context.get_value_type(kind.dtype), LANES)
+            return builder.bitcast(context.make_array(kind)(context, builder, value).data, row.as_pointer())
+
+        return emit(builder, *map(given, signature.args, arguments))
+
+    return generate
+
+
+def _load(builder: Any, table: Any, row: Any) -> Any:
+    return builder.load(builder.gep(table, [row]), align=4)
+
+
+def _store(builder: Any, table: Any, row: Any, lanes: Any) -> None:
+    builder.store(lanes, builder.gep(table, [row]), align=4)
 
 
 def _repeated(builder: Any, value: Any, times: int) -> Any:
     first = builder.insert_element(ir.VectorType(value.type, times)(None), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), times)(None))
-
-
-def _row(context: Any, builder: Any, signature: Any, arguments: Any, table: int, row: int) -> Any:
-    """The address of a row of eight, given the positions of its table and its number among the arguments."""
-    data = context.make_array(signature.args[table])(context, builder, arguments[table]).data
-    vector = ir.VectorType(context.get_value_type(signature.args[table].dtype), LANES)
-    return builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[row]])
 
 
 @_operation
@@ -50,62 +65,49 @@ def zeros(typing: Any) -> Any:
 @_operation
 def load(typing: Any, table: Any, row: Any) -> Any:
     """A row of a contiguous int32 table with eight columns."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_row(context, builder, signature, arguments, 0, 1), align=4)
-
-    return _Lanes()(table, types.intp), emit
+    return _Lanes()(table, types.intp), _emitting(_load)
 
 
 @_operation
 def store(typing: Any, table: Any, row: Any, lanes: Any) -> Any:
     """The reverse of `load`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _row(context, builder, signature, arguments, 0, 1), align=4)
-
-    return types.void(table, types.intp, lanes), emit
+    return types.void(table, types.intp, lanes), _emitting(_store)
 
 
 @_operation
 def add_below(typing: Any, sums: Any, value: Any, code: Any, limits: Any) -> Any:
     """Add `value` to the lanes where the bin `code` is below the limit, which is held in the top byte."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums, value, code, limits = arguments
+    def emit(builder: Any, sums: Any, value: Any, code: Any, limits: Any) -> Any:
         # A byte repeated four times sorts as the byte does, and costs one instruction.
         codes = builder.bitcast(_repeated(builder, code, 4 * LANES), _WORDS)
         below = builder.sext(builder.icmp_signed("<", codes, limits), _WORDS)
         return builder.add(sums, builder.and_(below, _repeated(builder, value, LANES)))
 
-    return sums(sums, types.int32, types.int8, limits), emit
+    return sums(sums, types.int32, types.int8, limits), _emitting(emit)
 
 
 @_operation
 def add_row(typing: Any, sums: Any, row: Any, table: Any, source: Any) -> Any:
     """`sums[row] += table[source]`, for rows of eight, from float32 to float64."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        target, added = (_row(context, builder, signature, arguments, *places) for places in ((0, 1), (2, 3)))
-        total = builder.load(target, align=8)
-        builder.store(builder.fadd(total, builder.fpext(builder.load(added, align=4), total.type)), target, align=8)
+    def emit(builder: Any, sums: Any, row: Any, table: Any, source: Any) -> None:
+        total = _load(builder, sums, row)
+        _store(builder, sums, row, builder.fadd(total, builder.fpext(_load(builder, table, source), total.type)))
 
-    return types.void(sums, types.intp, table, types.intp), emit
+    return types.void(sums, types.intp, table, types.intp), _emitting(emit)
 
 
 @_operation
 def dot_rows(typing: Any, slopes: Any, row: Any, table: Any, one: Any, other: Any) -> Any:
     """`slopes[row] @ (table[one] + table[other])`, for float32 rows of eight."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        slope, first, second = (
-            builder.load(_row(context, builder, signature, arguments, *places), align=4)
-            for places in ((0, 1), (2, 3), (2, 4))
-        )
-        products = builder.fmul(slope, builder.fadd(first, second))
+    def emit(builder: Any, slopes: Any, row: Any, table: Any, one: Any, other: Any) -> Any:
+        both = builder.fadd(_load(builder, table, one), _load(builder, table, other))
+        products = builder.fmul(_load(builder, slopes, row), both)
         for step in (4, 2, 1):
             order = _WORDS([lane ^ step for lane in range(LANES)])
             products = builder.fadd(products, builder.shuffle_vector(products, products, order))
         return builder.extract_element(products, ir.IntType(32)(0))
 
-    return types.float32(slopes, types.intp, table, types.intp, types.intp), emit
+    return types.float32(slopes, types.intp, table, types.intp, types.intp), _emitting(emit)

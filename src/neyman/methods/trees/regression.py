@@ -1,76 +1,71 @@
-"""Breiman's (2001) random forest, for means and probabilities."""
+"""The trees of a random forest, whose leaves hold means."""
 
+from collections.abc import Iterator
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from neyman.methods.trees.bins import Bins
 from neyman.methods.trees.compiled import kernel
-from neyman.methods.trees.growing import Sapling, grow, route, sapling_for
-from neyman.methods.trees.workspace import (
-    MEANS,
-    OUTCOME,
-    WEIGHT,
-    Records,
-    Rules,
-    Scratch,
-    random_below,
-    scratch_for,
-)
-from neyman.sample import Vector
+from neyman.methods.trees.growing import Nodes, Sapling, grow, route, sapling_for
+from neyman.methods.trees.labels import MEANS, OUTCOME, WEIGHT, Records
+from neyman.methods.trees.workspace import Indices, Rules, Scratch, random_below, scratch_for
+from neyman.sample import Matrix, Vector
 
 SHARE = 0.632
 """Of the rows, for each tree, without replacement: as many as a bootstrap sample has distinct ones."""
+GROVE_NODES = 4096
 
 
-def forest_means(
-    train: Bins, y: Vector, w: Vector, test: Bins, *, trees: int, min_leaf: int, tried: int, seed: int
-) -> Vector:
-    """Predictions for `test`, from trees with at least `min_leaf` rows a leaf."""
-    centre = np.average(y, weights=w)
-    scale = np.sqrt(np.average((y - centre) ** 2, weights=w))
-    if np.ptp(y) == 0:
-        return np.full(len(test), y[0])
-    records = np.zeros((len(y), 4), np.float32)
-    records[:, OUTCOME], records[:, WEIGHT] = (y - centre) / scale, w / w.mean()
-    rules = Rules(MEANS, min(tried, train.shape[1]), (min_leaf, 0))
-    scratch, tree = scratch_for(len(y), train.shape[1], rules, seed), sapling_for(len(y), rules)
-    sums = np.zeros((len(test), 2))
-    _add_trees(train, records, test, trees, rules, scratch, tree, sums)
-    return np.asarray(np.clip(centre + scale * sums[:, 0] / sums[:, 1], y.min(), y.max()))
+class Grove(NamedTuple):
+    """The trees that one call grows: a line of `Nodes` for each, and their leaves' means of wy and of w."""
+
+    child: Indices
+    column: Indices
+    cut: NDArray[np.int8]
+    means: Matrix
+
+
+def groves(bins: Bins, y: Vector, w: Vector, trees: int, min_leaf: int, tried: int, seed: int) -> Iterator[Grove]:
+    """So many trees, a few at a time, for a standardized y."""
+    records, size, rules = np.zeros((len(y), 4), np.float32), ceil(SHARE * len(y)), Rules(MEANS, tried, (min_leaf, 0))
+    records[:, OUTCOME], records[:, WEIGHT] = y, w
+    scratch, tree = scratch_for(size, bins.shape[1], rules, seed), sapling_for(size, rules)
+    step = ceil(GROVE_NODES / len(tree.spans))
+    for start in range(0, trees, step):
+        shape = (min(step, trees - start), len(tree.spans))
+        grove = Grove._make([*(np.zeros(shape, part.dtype) for part in tree.nodes), np.zeros((*shape, 2))])
+        _grow(bins, records, size, rules, scratch, tree, grove)
+        yield grove
 
 
 @kernel
-def _add_trees(
-    train: Bins,
-    records: Records,
-    test: Bins,
-    trees: int,
-    rules: Rules,
-    scratch: Scratch,
-    tree: Sapling,
-    sums: Vector,
-) -> None:
-    """Add up the leaf means of wy and of w. Dividing once, at the end, avoids a small leaf's ratio bias."""
-    n, m = len(train), len(test)
-    drawn, size = np.empty(n + 1, np.uint32), ceil(SHARE * n)
-    every, leaves, moving = np.empty(m, np.uint32), np.empty(m, np.uint32), np.empty(m, np.uint32)
-    means = np.empty((len(tree.spans), 2))
-    for row in range(m):
-        every[row] = row
-    for _ in range(trees):
+def _grow(bins: Bins, records: Records, size: int, rules: Rules, scratch: Scratch, room: Sapling, grove: Grove) -> None:
+    drawn = np.empty(size + 1, np.uint32)
+    for k in range(len(grove.means)):
         taken = 0
-        for row in range(n):  # Knuth's selection sampling keeps the rows in order
+        for row in range(len(bins)):  # Knuth's selection sampling keeps the rows in order
             drawn[taken] = row
-            taken += random_below(scratch.state, n - row) < size - taken
-        for node in range(grow(train, records, drawn[:size], drawn[:0], rules, scratch, tree)):
+            taken += random_below(scratch.state, len(bins) - row) < size - taken
+        tree = Sapling(Nodes(grove.child[k], grove.column[k], grove.cut[k]), room.spans, room.waiting)
+        for node in range(grow(bins, records, drawn[:size], drawn[:0], rules, scratch, tree)):
             if not tree.nodes.child[node]:
                 leaf, total, weight = drawn[tree.spans[node, 0] : tree.spans[node, 1]], 0.0, 0.0
                 for row in leaf:
                     total += records[row, WEIGHT] * records[row, OUTCOME]
                     weight += records[row, WEIGHT]
-                means[node, 0], means[node, 1] = total / len(leaf), weight / len(leaf)
-        route(test, tree.nodes, np.int64(0), every, leaves, moving)  # type: ignore[arg-type]
-        for row in range(m):
-            sums[row, 0] += means[leaves[row], 0]
-            sums[row, 1] += means[leaves[row], 1]
+                grove.means[k, node, 0], grove.means[k, node, 1] = total / len(leaf), weight / len(leaf)
+
+
+@kernel
+def add_leaves(grove: Grove, bins: Bins, sums: Matrix) -> None:
+    """Add to each row's sums the means of its leaves."""
+    every = np.arange(len(bins), dtype=np.uint32)
+    leaves, moving = np.empty_like(every), np.empty_like(every)
+    for k in range(len(grove.means)):
+        route(bins, Nodes(grove.child[k], grove.column[k], grove.cut[k]), 0, every, leaves, moving)
+        for row in range(len(bins)):
+            sums[row, 0] += grove.means[k, leaves[row], 0]
+            sums[row, 1] += grove.means[k, leaves[row], 1]

@@ -2,30 +2,21 @@
 
 import numpy as np
 
+from neyman.methods.trees import screening
 from neyman.methods.trees.bins import Bins
 from neyman.methods.trees.compiled import helper
-from neyman.methods.trees.labels import label_means, label_slopes, tally
-from neyman.methods.trees.screening import (
-    best_candidate,
-    draw_columns,
-    score_cuts,
-    sum_left_of_every_bin,
-    sum_left_of_pivots,
-)
-from neyman.methods.trees.workspace import (
+from neyman.methods.trees.labels import (
     ARM,
-    BINS,
     EFFECT_VARIANCE,
     MEANS,
-    NO_CUT,
     OUTCOME,
-    PIVOTS,
     WEIGHT,
-    Indices,
     Records,
-    Rules,
-    Scratch,
+    label_means,
+    label_slopes,
+    tally,
 )
+from neyman.methods.trees.workspace import BINS, NO_CUT, PIVOTS, Indices, Rules, Scratch
 
 CLEAR = 10.0
 """A pivot with this χ² may be near a step, so its column is searched again, at every cut."""
@@ -44,16 +35,16 @@ def best_split(bins: Bins, records: Records, rows: Indices, rules: Rules, scratc
         return 0, NO_CUT
     # Later columns are tried only if no earlier one can split.
     for first in range(0, len(scratch.columns), rules.tried):
-        draw_columns(first, rules.tried, scratch)
+        screening.draw_columns(first, rules.tried, scratch)
         columns = scratch.columns[first : first + rules.tried]
         cuts = BINS if len(rows) > BINS else PIVOTS
         while True:
             if cuts == BINS:
-                sum_left_of_every_bin(bins, rows, columns, scratch)
+                screening.sum_left_of_every_bin(bins, rows, columns, scratch)
             else:
-                sum_left_of_pivots(bins, rows, columns, scratch)
-            score_cuts(len(columns) * cuts, noise, low, high, rules, scratch)
-            best, gain = best_candidate(len(columns) * cuts, scratch)
+                screening.sum_left_of_pivots(bins, rows, columns, scratch)
+            screening.score_cuts(len(columns) * cuts, noise, low, high, rules, scratch)
+            best, gain = screening.best_candidate(len(columns) * cuts, scratch)
             slot, place = divmod(best, cuts)
             if cuts == BINS or gain < CLEAR or len(rows) <= PIVOTS:
                 break

@@ -31,7 +31,7 @@ class Range:
     @classmethod
     def of(cls, column: Column) -> "Range":
         known = column.values[~np.isnan(column.values)]
-        margin = MARGIN * known.std() * (not column.levels)
+        margin = 0.0 if column.levels else MARGIN * known.std()
         return cls(float(known.min() - margin), float(known.max() + margin), len(known) < len(column.values))
 
     def holds(self, values: Vector) -> Mask:

@@ -13,6 +13,7 @@ from math import log
 import numpy as np
 from numpy.typing import NDArray
 
+from neyman.methods.features import chunks
 from neyman.methods.trees.bins import HIGHEST, LOWEST, Bins, View
 from neyman.methods.trees.training import TREND, Growth, Training, at_most
 from neyman.sample import Matrix, Rows, Vector
@@ -66,7 +67,7 @@ def short_list(training: Training, growth: Growth) -> Terms:
     terms = Terms(np.array(views), np.array(tables), np.array(hurdles))
     gram, moments = np.zeros((len(hurdles),) * 2), np.zeros(len(hurdles))
     fourth, robust = np.zeros((2, len(hurdles)))
-    for part in _chunks(len(y)):
+    for part in chunks(len(y), CHUNK):
         z = terms.at(training.bins[part]) * (np.sqrt(w[part]) * d[part])[:, None]
         gram += z.T @ z
         moments += (np.sqrt(w[part]) * y[part]) @ z
@@ -93,7 +94,7 @@ def _noisier(robust: Vector, squares: Vector) -> Vector:
 def fit_trend(values: NDArray[np.float32], y: Vector, d: Vector, w: Vector, hurdles: Vector) -> tuple[Vector, float]:
     """Each term's coefficient on these rows, most of them zero, and the slope that the constant alone gets."""
     gram, moments = np.zeros((len(hurdles),) * 2), np.zeros(len(hurdles))
-    for part in _chunks(len(y)):
+    for part in chunks(len(y), CHUNK):
         z = values[part] * (np.sqrt(w[part]) * d[part])[:, None]
         gram += z.T @ z
         moments += (np.sqrt(w[part]) * y[part]) @ z
@@ -163,14 +164,6 @@ def _curves(view: View, shares: Vector) -> Matrix:
     for curve in raw:
         rest = curve - (kept @ (shares * curve)) @ kept
         if (size := shares @ rest**2) > 1e-4 * (shares @ curve**2) + 1e-20:
-            kept = np.vstack([kept, np.where(shares > 0, rest, np.clip(rest, *_range(rest, shares))) / np.sqrt(size)])
+            filled = rest[shares > 0]  # an empty bin is held within the range of those that have rows
+            kept = np.vstack([kept, rest.clip(filled.min(), filled.max()) / np.sqrt(size)])
     return kept[1:]
-
-
-def _range(curve: Vector, shares: Vector) -> tuple[float, float]:
-    """Over the bins that have rows. An empty bin is held within it."""
-    return curve[shares > 0].min(), curve[shares > 0].max()
-
-
-def _chunks(count: int) -> Iterator[slice]:
-    return (slice(start, start + CHUNK) for start in range(0, count, CHUNK))

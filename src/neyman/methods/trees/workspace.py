@@ -10,12 +10,7 @@ from neyman.methods.trees.lanes import LANES
 
 Indices = NDArray[np.uint32]
 """Unsigned, which spares numba the test for a negative index."""
-Records = NDArray[np.float32]
-"""A row per observation, with these columns. The outcome and treatment are scaled to about unit variance."""
-OUTCOME, TREATMENT, WEIGHT, ARM = range(4)
-
-MEANS, SLOPES, EFFECT_VARIANCE = range(3)
-"""The criteria."""
+Singles = NDArray[np.float32]
 BINS = 256
 PIVOTS = 2 * LANES
 NO_CUT = -128
