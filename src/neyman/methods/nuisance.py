@@ -62,6 +62,6 @@ class Problem:
         return self.split.test_rows
 
     @cached_property
-    def inner_blocks(self) -> list[int]:
+    def inner_blocks(self) -> Rows:
         """The blocks that have training rows, for tuning: blocks never divide a cluster."""
-        return [int(block) for block in np.flatnonzero(np.bincount(self.split.blocks.labels[self.train]))]
+        return np.flatnonzero(np.bincount(self.split.blocks.labels[self.train]))

@@ -8,6 +8,7 @@ from neyman.errors import InputError
 from neyman.methods.lasso import candidates as module
 from neyman.methods.lasso.candidates import Background, Candidates
 from neyman.methods.lasso.cross_validation import cross_validated_lasso
+from neyman.methods.lasso.path import choose
 from neyman.methods.lasso.plugin import loadings, plugin_lasso
 from neyman.methods.lasso.solver import solve
 from neyman.methods.lasso.terms import terms
@@ -116,3 +117,9 @@ def test_generated_terms_have_readable_names_and_none_is_redundant():
 def test_too_many_generated_terms_are_refused():
     with pytest.raises(InputError, match="too many to hold"):
         terms([Column(f"x{j}", np.arange(10.0)) for j in range(1000)], np.ones(10), interactions=True)
+
+
+@pytest.mark.parametrize(("rises", "chosen"), [(0, 1), (2, 5)])
+def test_the_walk_stops_past_the_best_penalty_once_the_loss_has_risen_enough(rises, chosen):
+    losses = [5, 3, 4, 3.5, 3.6, 2, 2.1, 2.2, 0]
+    assert choose(np.arange(9.0), lambda step: losses[int(step)], patience=2, rises=rises) == chosen

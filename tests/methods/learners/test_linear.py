@@ -8,7 +8,7 @@ from sklearn import linear_model
 
 from neyman.methods.features import standardized
 from neyman.methods.lasso.path import Net
-from neyman.methods.learners import elastic_net_on_moments, gram
+from neyman.methods.learners import elastic_net_gram, gram
 from neyman.methods.learners.design import design
 from neyman.sample import Column
 
@@ -127,4 +127,4 @@ def test_block_moments_add_up_to_those_of_the_training_rows(fold):
     blocks, shift = gram.inner_moments(one.features, one.problem, design)
     z = np.column_stack([np.ones(300), standardized(one.features), y - shift])[one.train]
     np.testing.assert_allclose(blocks.sum(axis=0)[:-1], ((z.T * one.features.w[one.train]) @ z)[:-1], atol=1e-9)
-    assert not elastic_net_on_moments.solve(blocks.sum(axis=0), Net(1.0, 1.0), 10.0, 1.0)[1:].any()
+    assert not elastic_net_gram.solve(blocks.sum(axis=0), Net(1.0, 1.0), 10.0, 1.0)[1:].any()

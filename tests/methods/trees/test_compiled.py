@@ -37,10 +37,10 @@ def test_lanes_add_a_value_where_the_bin_is_below_the_limit():
         lanes.store(sums, 2, lanes.add_below(lanes.load(sums, 1), np.int32(100), code, lanes.load(limits, 0)))
         lanes.store(sums, 0, lanes.zeros())
 
-    limits = np.array([-127, -4, -3, -2, 0, 1, 50, 127], np.int32)
-    sums = np.arange(32, dtype=np.int32).reshape(4, 8)[1:]  # its data start inside another array
+    limits = np.array([-127, *range(-9, 5), 127], np.int32)
+    sums = np.arange(64, dtype=np.int32).reshape(4, 16)[1:]  # its data start inside another array
     add(sums, limits << 24, np.int8(-3))
-    np.testing.assert_array_equal(sums, [np.zeros(8), np.arange(16, 24), np.arange(16, 24) + 100 * (limits > -3)])
+    np.testing.assert_array_equal(sums, [np.zeros(16), np.arange(32, 48), np.arange(32, 48) + 100 * (limits > -3)])
 
 
 def test_lanes_add_and_multiply_rows_as_numpy_does():

@@ -95,7 +95,8 @@ def test_the_variance_is_that_of_the_little_bags_by_finite_differences(experimen
     def rho(group, pair):
         alone = replace(group, trees=group.trees._replace(roots=group.trees.roots[2 * pair : 2 * pair + 2]))
         (own,) = replace(forest, groups=[alone]).readings(bins)
-        nudged = {key: (1 - 1e-5) * getattr(whole, key) + 1e-5 * getattr(own, key) for key in ("means", "coefficients")}
+        means = ("means", "constant", "trend")
+        nudged = {key: (1 - 1e-5) * getattr(whole, key) + 1e-5 * getattr(own, key) for key in means}
         return (replace(whole, **nudged).estimate(blend) - whole.estimate(blend)) / 1e-5
 
     rhos = np.array([[rho(group, pair) for pair in range(growth.pairs)] for group in forest.groups])

@@ -152,9 +152,7 @@ class Candidates:
         return np.array([self.columns[j] @ target / self.n for j in which])
 
     def combine(self, which: Rows, coefficients: Vector) -> Vector:
-        total = np.zeros(self.n)
-        kernels.combine(self.columns, which, np.ascontiguousarray(coefficients), total)
-        return total
+        return kernels.combine(self.columns, which, np.ascontiguousarray(coefficients))
 
     def span(self, which: Rows) -> "Span":
         """Least squares on these columns. One that is a combination of earlier ones is left out."""

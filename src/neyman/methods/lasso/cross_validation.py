@@ -19,9 +19,7 @@ def cross_validated_lasso(candidates: Candidates, target: Vector, rng: np.random
     units = candidates.background.units
     fold = rng.permutation(int(units.max()) + 1)[units] % FOLDS
     grid = np.abs(candidates.moments(target)).max(initial=0.0) * STEP ** np.arange(STEPS)
-    errors = np.zeros(STEPS)
-    for held_out in np.unique(fold):
-        errors += _path_errors(candidates, target, grid, fold != held_out)
+    errors = sum(_path_errors(candidates, target, grid, fold != held) for held in np.unique(fold))
     return Lasso.at(candidates, target, float(grid[np.argmin(errors)]))
 
 

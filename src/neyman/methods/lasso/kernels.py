@@ -1,5 +1,7 @@
 """The loops over a lasso's candidates. A matrix of columns holds one column in each of its rows."""
 
+import numpy as np
+
 from neyman.methods.lasso.descent import kernel
 from neyman.sample import Matrix, Rows, Vector
 
@@ -17,12 +19,14 @@ def centre(columns: Matrix, root_weights: Vector) -> None:
 
 
 @kernel
-def combine(columns: Matrix, which: Rows, coefficients: Vector, total: Vector) -> None:
-    """Add Σₖ coefficientₖ × column `which[k]` to `total`, without copying the columns."""
+def combine(columns: Matrix, which: Rows, coefficients: Vector) -> Vector:
+    """Σₖ coefficientₖ × column `which[k]`, without copying the columns."""
+    total = np.zeros(columns.shape[1])
     for k in range(len(which)):
         column, coefficient = columns[which[k]], coefficients[k]
         for i in range(len(total)):
             total[i] += coefficient * column[i]
+    return total
 
 
 @kernel
@@ -36,8 +40,9 @@ def score_squares(columns: Matrix, residual: Vector, squares: Vector) -> None:
 
 
 @kernel
-def cluster_score_squares(columns: Matrix, residual: Vector, codes: Rows, sums: Vector, squares: Vector) -> None:
-    """Add Σ_g(Σᵢ xᵢⱼeᵢ)² to each column's entry of `squares`. `sums` is scratch, with a zero per cluster."""
+def cluster_score_squares(columns: Matrix, residual: Vector, codes: Rows, squares: Vector) -> None:
+    """Add Σ_g(Σᵢ xᵢⱼeᵢ)² to each column's entry of `squares`."""
+    sums = np.zeros(codes.max() + 1)
     for j in range(len(columns)):
         for i in range(len(residual)):
             sums[codes[i]] += columns[j, i] * residual[i]

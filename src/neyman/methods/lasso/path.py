@@ -24,10 +24,6 @@ class Net:
     def split(self, strength: float) -> tuple[float, float]:
         return strength * self.ratio, strength * (1 - self.ratio) / self.sd
 
-    def cost(self, strength: float, slopes: Vector) -> float:
-        l1, l2 = self.split(strength)
-        return float(l1 * np.abs(slopes).sum() + l2 * slopes @ slopes / 2)
-
     def strengths(self, covariances: Vector) -> Vector:
         """From the λ that leaves every slope at or near 0, down to one that hardly shrinks."""
         largest = max(float(np.abs(covariances).max(initial=0.0)), 1e-12 * self.sd)
@@ -35,8 +31,8 @@ class Net:
         return largest / ratio * (1e-4 * ratio) ** STEPS
 
 
-def choose(strengths: Vector, held_out_loss: Callable[[float], float], patience: int = 5, rises: int = 2) -> int:
-    """The place of the λ with the least loss.
+def choose(strengths: Vector, held_out_loss: Callable[[float], float], patience: int = 5, rises: int = 2) -> float:
+    """The λ with the least loss.
 
     Weak λ are slow to fit, so the walk stops `patience` steps past the best, once the loss has risen `rises` times.
     """
@@ -49,4 +45,4 @@ def choose(strengths: Vector, held_out_loss: Callable[[float], float], patience:
             best = step
         elif step >= best + patience and rising >= rises:
             break
-    return best
+    return float(strengths[best])

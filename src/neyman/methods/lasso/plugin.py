@@ -38,7 +38,7 @@ def loadings(candidates: Candidates, residual: Vector) -> Vector:
     """ψ. Two-way clusters add the two one-way sums of squares."""
     squares = np.zeros(candidates.p)
     for codes in candidates.background.clusters:
-        kernels.cluster_score_squares(candidates.columns, residual, codes, np.zeros(codes.max() + 1), squares)
+        kernels.cluster_score_squares(candidates.columns, residual, codes, squares)
     if not candidates.background.clusters:
         kernels.score_squares(candidates.columns, residual, squares)
     return np.sqrt(squares / candidates.n)

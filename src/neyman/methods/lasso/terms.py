@@ -32,7 +32,12 @@ def terms(
     if degree == 1 and not interactions:
         return linear
     pairs = (len(linear) ** 2 - sum(len(group) ** 2 for group in groups)) // 2 if interactions else 0
-    _require_room(len(linear) * (degree - 1) + pairs, len(weights))
+    count, n = len(linear) * (degree - 1) + pairs, len(weights)
+    if count > MOST_GENERATED_TERMS or count * n > MOST_GENERATED_CELLS:
+        raise InputError(
+            f"`degree` and `interactions` would generate about {count:,} terms on {n:,} rows, which is too "
+            "many to hold. Lower `degree`, turn `interactions` off, or name fewer controls."
+        )
     centred = [[_centred(part, weights) for part in group] for group in groups]
     powers = (power for group in centred for part in group for power in _powers(part, degree))
     if not interactions:
@@ -63,11 +68,3 @@ def _powers(column: Column, degree: int) -> Iterator[Column]:
 
 def _factor(column: Column) -> str:
     return f"({column.name})" if " " in column.name else column.name
-
-
-def _require_room(count: int, n: int) -> None:
-    if count > MOST_GENERATED_TERMS or count * n > MOST_GENERATED_CELLS:
-        raise InputError(
-            f"`degree` and `interactions` would generate about {count:,} terms on {n:,} rows, which is too "
-            "many to hold. Lower `degree`, turn `interactions` off, or name fewer controls."
-        )

@@ -48,8 +48,8 @@ def fit(features: Features, problem: Problem, learner: Learner, *, once: bool = 
         level = np.average(problem.y[train], weights=features.w[train])
         return Fitted(features, lambda _, rows: np.full(len(rows), level))
     name = "scikit" if isinstance(learner, Estimator) else MODULES.get(learner.kind, learner.kind)
-    model = import_module(f"{__name__}.{name}").fit(features, problem, learner)
-    return Fitted(features, model.grown() if isinstance(learner, Forest) and not once else model)
+    extra = {"once": once} if isinstance(learner, Forest) else {}
+    return Fitted(features, import_module(f"{__name__}.{name}").fit(features, problem, learner, **extra))
 
 
 def predict(features: Features, problem: Problem, learner: Learner) -> Vector:

@@ -79,7 +79,7 @@ def with_levels(dense: Matrix, categories: tuple[Column, ...]) -> Design:
 def design(features: Features) -> Design:
     """Standardized numbers and dummies, and codes where the dummies would be too many."""
     most = max(2, min(MOST_DUMMIES, MOST_DUMMY_CELLS // (features.like or features).n))
-    return features.prepared(coded_above, most)
+    return coded_above(features, most)
 
 
 def coded_above(features: Features, most: float = np.inf) -> Design:
@@ -95,7 +95,7 @@ def rotated(features: Features) -> Design:
         return x
     if features.like:
         dense, scores = features.like.prepared(design).dense, features.like.prepared(rotated).dense
-        return replace(x, dense=np.asfortranarray(x.dense @ dense.T @ scores / np.vecdot(scores.T, scores.T)))
+        return replace(x, dense=(scores.T @ (dense @ x.dense.T)).T / np.vecdot(scores.T, scores.T))
     variances, axes = np.linalg.eigh(x.dense @ x.dense.T)
     kept = variances > 1e-12 * variances[-1]
     return replace(x, dense=np.asfortranarray(axes[:, kept] * np.sqrt(variances[kept])))

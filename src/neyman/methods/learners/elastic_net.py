@@ -7,9 +7,7 @@ import numpy as np
 
 from neyman.methods.features import Features
 from neyman.methods.lasso.path import Net
-from neyman.methods.learners import elastic_net_on_moments as on_moments
-from neyman.methods.learners import elastic_net_on_rows as on_rows
-from neyman.methods.learners import gram
+from neyman.methods.learners import elastic_net_gram, elastic_net_rows, gram
 from neyman.methods.learners.design import design, rotated
 from neyman.methods.learners.linear import LinearModel
 from neyman.methods.learners.targets import Target
@@ -31,16 +29,17 @@ def solve(features: Features, problem: Problem, prepare: gram.Prepare, ratio: fl
     """The coefficients on the design that `prepare` makes."""
     x, train, labels = features.prepared(prepare), problem.train, problem.split.blocks.labels
     target, events = Target.of(features, problem), problem.y[train].sum()
-    net, fixed, variance = Net(ratio, target.unit), penalty and penalty * target.unit, target.sd**2
+    net, fixed = Net(ratio, target.unit), penalty and penalty * target.unit
     few_events = problem.binary and min(events, len(train) - events) < EVENTS_PER_COLUMN * x.p
     if few_events or not gram.suits(x):
         y, w = problem.y[train], features.w[train]
-        return on_rows.solve(x.take(train), y, w, labels[train], problem.binary, net, fixed)
+        return elastic_net_rows.solve(x.take(train), y, w, labels[train], problem.binary, net, fixed)
     blocks, shift = gram.inner_moments(features, problem, prepare)
     if problem.binary:
         w = np.zeros(features.n)
         w[train] = features.w[train]
-        return on_moments.logistic(x, problem.y, w, labels, blocks, net, fixed)
-    coefficients = on_moments.solve(blocks.sum(axis=0), net, fixed or on_moments.tune(blocks, net, variance), variance)
+        return elastic_net_gram.logistic(x, problem.y, w, labels, blocks, net, fixed)
+    strength = fixed or elastic_net_gram.tune(blocks, net, target.sd**2)
+    coefficients = elastic_net_gram.solve(blocks.sum(axis=0), net, strength, target.sd**2)
     coefficients[0] += shift
     return coefficients

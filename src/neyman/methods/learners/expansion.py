@@ -95,7 +95,7 @@ def _columns(x: Design, levels: Rows) -> Matrix:
 
 
 def _numbers_and_codes(features: Features) -> Design:
-    return features.prepared(coded_above, 2)
+    return coded_above(features, 2)
 
 
 def _screened(features: Features, problem: Problem, train: Rows) -> tuple[Rows, Vector]:

@@ -15,22 +15,22 @@ from neyman.sample import Rows, Vector
 class LinearModel:
     prepare: gram.Prepare
     coefficients: Vector
-    logistic: bool = False
+    binary: bool = False
     shift: float = 0.0
 
     def __call__(self, features: Features, rows: Rows) -> Vector:
         index = self.shift + features.prepared(self.prepare).times(self.coefficients)[rows]
-        return probability(index) if self.logistic else index
+        return probability(index) if self.binary else index
 
 
 def fit(features: Features, problem: Problem, options: Ols | Linear) -> LinearModel:
-    x, train, w = features.prepared(rotated), problem.train, features.w[problem.train]
+    x, train, w = features.prepared(rotated), problem.train, features.w
     # With no more rows than columns many fits are perfect, and a trace of ridge picks the smallest.
-    penalty = 1e-7 * float(w.sum()) if x.p >= len(train) else 0.0
+    penalty = 1e-7 * float(w[train].sum()) if x.p >= len(train) else 0.0
     if problem.binary and isinstance(options, Linear):
-        return LinearModel(rotated, logistic(x.take(train), problem.y[train], w, penalty), logistic=True)
+        return LinearModel(rotated, logistic(x.take(train), problem.y[train], w[train], penalty), binary=True)
     if not gram.suits(x):
-        return LinearModel(rotated, least_squares(x.take(train), problem.y[train], w, penalty))
+        return LinearModel(rotated, least_squares(x.take(train), problem.y[train], w[train], penalty))
     blocks, shift = gram.inner_moments(features, problem, rotated)
     moments = blocks.sum(axis=0)
     return LinearModel(rotated, gram.inverse(moments[:-1, :-1], penalty) @ moments[:-1, -1], shift=shift)

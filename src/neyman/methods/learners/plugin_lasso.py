@@ -28,4 +28,4 @@ def fit(features: Features, problem: Problem, options: PluginLasso) -> LinearMod
         return LinearModel(coded_above, np.append(np.average(y - index, weights=w), coefficients))
     refit = logistic(with_levels(take(x[:, chosen], train) if options.post else index[:, None], ()), y, w)
     coefficients[chosen] = refit[1:] if options.post else refit[1] * coefficients[chosen]
-    return LinearModel(coded_above, np.append(refit[0], coefficients), logistic=True)
+    return LinearModel(coded_above, np.append(refit[0], coefficients), binary=True)

@@ -45,7 +45,7 @@ def _signal(mean: Mean, predicted: Vector, w: Vector) -> Vector:
     rows = mean.within(np.arange(len(w)))
     noise = np.average((mean.target.values - predicted)[rows] ** 2, weights=w[rows])
     centred = predicted - np.average(predicted, weights=w)
-    return np.asarray(centred * np.sqrt(effective(w[rows]).sum() / noise) if noise else 0 * centred)
+    return centred * np.sqrt(effective(w[rows]).sum() / noise) if noise else 0 * centred
 
 
 def _curves(values: Vector) -> Matrix:

@@ -17,7 +17,7 @@ def probability(log_odds: Vector) -> Vector:
 def logit(chance: Vector | float) -> Vector:
     """Finite even at 0 and 1."""
     chance = np.clip(chance, 1e-12, 1 - 1e-12)
-    return np.asarray(np.log(chance / (1 - chance)))
+    return np.log(chance / (1 - chance))
 
 
 def effective(w: Vector) -> Vector:

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from neyman.errors import InputError
 from neyman.methods.features import Features, Model, encoded
@@ -21,7 +21,7 @@ from neyman.sample import Matrix, Rows, Vector, matrix
 def build(options: Estimator) -> Any:
     """The unfitted estimator. A file may name nothing but subclasses of `BaseEstimator`."""
     if options.instance is not None:
-        if not isinstance(options.instance, BaseEstimator) and not hasattr(options.instance, "get_params"):
+        if not hasattr(options.instance, "get_params"):
             raise InputError(f"The learner {options.kind} is not a scikit-learn estimator: it has no `get_params`.")
         return options.instance
     try:
@@ -73,8 +73,8 @@ def fit(features: Features, problem: Problem, options: Estimator) -> Model:
     estimator, name, y = clone(build(options)), problem.mean.target.name, problem.y[problem.train]
     _make_repeatable(estimator, problem)
     weights = {_weight_keyword(estimator): features.w[problem.train]} if features.weights else {}
-    classifier = is_classifier(estimator)
-    with threadpool_limits(1, user_api="openmp"):  # OpenMP's limit is per thread
+    classifier, openmp = is_classifier(estimator), ThreadpoolController().select(user_api="openmp")
+    with openmp.limit(limits=1):  # its limit is per thread
         try:
             estimator.fit(_inputs(features, problem.train, estimator), y.astype(int) if classifier else y, **weights)
         except (ValueError, TypeError) as error:
@@ -82,7 +82,7 @@ def fit(features: Features, problem: Problem, options: Estimator) -> Model:
 
     def predict(features: Features, rows: Rows) -> Vector:
         x = _inputs(features, rows, estimator)
-        with threadpool_limits(1, user_api="openmp"):
+        with openmp.limit(limits=1):
             return np.ravel(estimator.predict_proba(x)[:, 1] if classifier else estimator.predict(x))
 
     return predict

@@ -62,13 +62,10 @@ def _lines(terms: Sequence[Term], x: Matrix) -> Matrix:
     return lines
 
 
-def _price(factors: int, knots: int) -> float:
+def _price(term: Term) -> float:
     """The fall in squared error, in units of the noise variance, that chance alone could offer a search."""
-    return 3.0 * math.pow(factors, 1.6) + 4.0 * knots + 2.0 * (knots > 0)
-
-
-def _knots(term: Term) -> int:
-    return sum(factor.side != 0 for factor in term)
+    knots = sum(factor.side != 0 for factor in term)
+    return 3.0 * math.pow(len(term), 1.6) + 4.0 * knots + 2.0 * (knots > 0)
 
 
 def _grow(search: Search, ordered: Matrix) -> list[Term]:
@@ -109,7 +106,7 @@ def _grow(search: Search, ordered: Matrix) -> list[Term]:
             pulls = np.vstack([pulls, along[:, 0]])
             lengths = np.vstack([lengths, whole - (along[:, 1:] ** 2).sum(axis=1)])
             floors = np.vstack([floors, np.where(thin, np.inf, 1e-3 * whole + 1e-9)])
-            costs = [[_price(len(term) + 1, _knots(term) + more) for more in (0, 1)] for term in offered]
+            costs = [[_price((*term, Factor(0, side))) for side in (0, 1)] for term in offered]
             prices = np.vstack([prices, np.array(costs)[:, knotted.astype(np.intp)]])
         noise = max(residual @ residual / (search.rows - len(axes)), 1e-10)
         worth = np.where(lengths > floors, pulls**2 / np.maximum(lengths, floors), 0.0) - noise * prices
@@ -182,7 +179,7 @@ def _prune(terms: list[Term], search: Search) -> list[Term]:
     root = np.sqrt(search.w)
     lines, y = _lines([(), *terms], search.x) * root, root * (search.y - search.w @ search.y / search.w.sum())
     gram, cross = _steadied(lines @ lines.T), lines @ y
-    prices = np.array([-np.inf, *(_price(len(term), _knots(term)) for term in terms)])
+    prices = np.array([-np.inf, *map(_price, terms)])
     kept = np.arange(len(lines))
     while True:
         covariance = np.linalg.inv(gram[np.ix_(kept, kept)])

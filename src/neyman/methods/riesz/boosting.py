@@ -21,9 +21,9 @@ BINS, MOST_TREES, PATIENCE = 63, 1000, 20
 
 def fit(features: Features, functional: Functional, split: Split) -> dict[str, Vector]:
     """α at the split's test points. It starts from the line in the treatment, and stops on held-out blocks."""
-    held_blocks = split.train[split.fold % 4 :: 4]
-    train, labels = split.blocks.rows(split.train), split.blocks.labels
-    held, fitting = (train[np.isin(labels[train], held_blocks, invert=rest)] for rest in (False, True))
+    train = split.blocks.rows(split.train)
+    is_held = np.isin(split.blocks.labels[train], split.train[split.fold % 4 :: 4])
+    held, fitting = train[is_held], train[~is_held]
     if not (len(held) and len(fitting)):
         return {"boosting": plain(functional, train)[split.test_rows]}
     start, rows = plain(functional, fitting), np.count_nonzero(functional.mass[fitting])

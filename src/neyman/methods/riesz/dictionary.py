@@ -102,15 +102,15 @@ def fit(features: Features, functional: Functional, split: Split) -> dict[str, V
     parts = [reduce(np.add, blocks[start::INNER_FOLDS]) for start in range(min(len(blocks), INNER_FOLDS))]
     walk = Walk(parts)
     penalties = np.abs(walk.imbalance).max(initial=0.0) * PATH
-    coefficients = [walk.to(penalty) for penalty in penalties[: _best(parts, penalties) + 1]][-1]
+    coefficients = [walk.to(penalty) for penalty in penalties[penalties >= _best(parts, penalties)]][-1]
     both = np.column_stack([coefficients, walk.refitted()])
     fitted = np.vstack([terms.at(points) @ both for points in terms.chunks(split.test_rows)])
     return {"dictionary": fitted[:, 0].copy(), "refitted dictionary": fitted[:, 1].copy()}
 
 
-def _best(parts: list[Matrix], penalties: Vector) -> int:
+def _best(parts: list[Matrix], penalties: Vector) -> float:
     if len(parts) < 2:
-        return 0
+        return float(penalties[0])
     walks = [Walk([other for other in parts if other is not part]) for part in parts]
 
     def held_out_loss(penalty: float) -> float:

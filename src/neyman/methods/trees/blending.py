@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from neyman.methods.trees import trend
-from neyman.methods.trees.causal import CANDIDATES, Blend, Forest
+from neyman.methods.trees.causal import CANDIDATES, LEAVES_ONLY, Blend, Forest
 from neyman.methods.trees.honest import Group, Nursery
 from neyman.methods.trees.training import BLEND, Growth, Training, at_most, halve
+from neyman.sample import Vector
 
 HALF_SAMPLES = 40
 MOST_ROWS = 100_000
@@ -22,7 +23,7 @@ def nursery_for(training: Training, growth: Growth) -> Nursery:
 
 
 def unblended(nursery: Nursery, groups: Sequence[Group]) -> Forest:
-    return Forest(groups, nursery.terms, nursery.training.scale, Blend.leaves_only())
+    return Forest(groups, nursery.terms, nursery.training.scale, LEAVES_ONLY)
 
 
 def blend_for(forest: Forest, training: Training, growth: Growth) -> Blend:
@@ -31,7 +32,7 @@ def blend_for(forest: Forest, training: Training, growth: Growth) -> Blend:
     The weights need not sum to one, so they can stretch a forest that is too flat, or shrink one that fits noise.
     """
     if growth.kind != "adaptive":
-        return Blend.leaves_only()
+        return forest.blend
     from scipy.optimize import nnls
 
     rng = growth.generator(BLEND)
@@ -53,8 +54,8 @@ def blend_for(forest: Forest, training: Training, growth: Growth) -> Blend:
     return Blend(np.mean(draws, axis=0), np.cov(np.transpose(draws)))
 
 
-def grow_forest(training: Training, growth: Growth) -> Forest:
+def grow_forest(training: Training, growth: Growth, target: Vector | None = None) -> Forest:
     """On one thread, and uncached."""
-    nursery = nursery_for(training, growth)
+    nursery = replace(nursery_for(training, growth), target=target)
     forest = unblended(nursery, [nursery.group(number) for number in range(growth.groups)])
     return replace(forest, blend=blend_for(forest, training, growth))

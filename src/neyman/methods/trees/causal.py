@@ -30,9 +30,8 @@ class Blend:
     weights: Vector
     covariance: Matrix
 
-    @classmethod
-    def leaves_only(cls) -> "Blend":
-        return cls(np.eye(CANDIDATES)[0], np.zeros((CANDIDATES, CANDIDATES)))
+
+LEAVES_ONLY = Blend(np.eye(CANDIDATES)[0], np.zeros((CANDIDATES, CANDIDATES)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,16 +78,9 @@ class Reading:
     """By moment, row and level: the mean over trees."""
     values: Matrix
     """Of the trend's terms."""
-    coefficients: Matrix
-    """By row, the mean of its groups' coefficients."""
-
-    @cached_property
-    def constant(self) -> Vector:
-        return self.coefficients[:, -1]
-
-    @cached_property
-    def trend(self) -> Vector:
-        return np.asarray(np.vecdot(self.values, self.coefficients[:, :-1]))
+    constant: Vector
+    trend: Vector
+    """Both by the mean coefficients of the row's groups."""
 
     @cached_property
     def _local(self) -> tuple[Matrix, Matrix, Matrix, Matrix]:
@@ -164,4 +156,6 @@ def read(forest: Forest, bins: Bins, units: Rows | None) -> Reading:
     voters = np.broadcast_to(speaks.sum(axis=0, dtype=np.float64), len(bins))
     means = sums.transpose(2, 0, 1) / (voters[:, None] * len(leaves[0]))
     coefficients = speaks.T @ np.array([group.coefficients for group in groups]) / voters[:, None]
-    return Reading(groups, rows, leaves, voters, means, forest.terms.at(bins), coefficients)
+    values = forest.terms.at(bins)
+    trend = np.vecdot(values, coefficients[:, :-1])
+    return Reading(groups, rows, leaves, voters, means, values, coefficients[:, -1], trend)

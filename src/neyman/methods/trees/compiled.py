@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,18 +14,14 @@ from neyman.sample import digest
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-@cache
-def _sources(folder: Path) -> str:
-    return digest(*(path.read_bytes() for path in sorted(folder.glob("*.py"))))[:12]
-
-
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls, to run without the GIL, and keep its machine code on disk.
 
     numba notices an edit to the defining file only, and would serve stale code after an edit to a helper in
     another. It names its cache files after the function, so the name gets a digest of the whole folder.
     """
-    function.__qualname__ += "_" + _sources(Path(function.__code__.co_filename).parent)
+    sources = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
+    function.__qualname__ += "_" + digest(*map(Path.read_bytes, sources))[:12]
     return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy", **options))
 
 

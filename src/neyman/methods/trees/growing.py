@@ -19,7 +19,7 @@ class Nodes(NamedTuple):
     """Zero for a leaf. Children come after their parent."""
     column: Indices
     """A leaf has no column, so an honest tree keeps the number of its cell here."""
-    cut: NDArray[np.int8]
+    cut: Bins
 
 
 class Sapling(NamedTuple):

@@ -31,7 +31,7 @@ class Trees(NamedTuple):
     roots: Indices
     child: Indices
     column: Indices
-    cut: NDArray[np.int8]
+    cut: Bins
     cells: Singles
     above: Indices
     """For each cell, the one that holds it at the next level."""
@@ -104,14 +104,8 @@ class Nursery:
                 splitting[:, OUTCOME], splitting[:, ARM] = self.target[rows], 0
         tree, count = sapling_for(len(rows), rules), 2 * len(first)
         room = count * len(tree.spans)
-        trees = Trees(
-            np.empty(count, np.uint32),
-            np.empty(room, np.uint32),
-            np.empty(room, np.uint32),
-            np.empty(room, np.int8),
-            np.empty((LEVELS * room, MOMENTS), np.float32),
-            np.empty(LEVELS * room, np.uint32),
-        )
+        roots, child, column, above = (np.empty(size, np.uint32) for size in (count, room, room, LEVELS * room))
+        trees = Trees(roots, child, column, np.empty(room, np.int8), np.empty((len(above), MOMENTS), np.float32), above)
         seed = np.random.SeedSequence([self.growth.seed, self.growth.stream, number]).generate_state(1)[0]
         scratch = scratch_for(len(rows), bins.shape[1], rules, int(seed))
         filling = Filling(records, trend, self._sizes(len(rows) / 2), self.growth.by_arm, self.growth.same_rows)
@@ -150,7 +144,7 @@ def _grow_pairs(
     count = len(bins)
     rows, others = np.empty(count + 1, np.uint32), np.empty(count + 1, np.uint32)
     level, cell = np.empty(len(tree.spans), np.uint32), np.empty(len(tree.spans), np.uint32)
-    nodes = cells = np.int64(0)
+    nodes = cells = 0
     for number in range(len(out.roots)):
         splitting = held = 0
         for row in range(count):
@@ -177,7 +171,7 @@ def _grow_pairs(
             out.column[nodes + node] = tree.nodes.column[node] if child else cell[node]
             out.cut[nodes + node] = tree.nodes.cut[node]
         nodes += grown
-    return nodes, cells  # type: ignore[return-value]
+    return nodes, cells
 
 
 @helper

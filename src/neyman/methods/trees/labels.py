@@ -76,8 +76,7 @@ def tally(records: Records, rows: Indices, scratch: Scratch) -> tuple[int, int]:
     """
     stride, total = 1 + len(rows) // MOST_TALLIED, 0
     if stride > 1:
-        for i in range(len(rows)):
-            scratch.tallies[i] = 0
+        scratch.tallies[: len(rows)].fill(0)
     for start in range(0, len(rows), stride):
         i = start if stride == 1 else min(start + random_below(scratch.state, stride), len(rows) - 1)
         word = 1 + 0xFFFF * int(records[rows[np.uint64(i)], ARM])

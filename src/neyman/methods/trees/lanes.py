@@ -1,4 +1,4 @@
-"""Operations on eight numbers in one register, which numba does not find by itself in short loops.
+"""Operations on a row of numbers at once, which numba does not find by itself in short loops.
 
 They are written in LLVM's portable form, which becomes AVX2 on x86 and NEON on ARM.
 """
@@ -10,13 +10,12 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-LANES = 8
+LANES = 16
 _WORDS = ir.VectorType(ir.IntType(32), LANES)
 
 
 class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+    """Sixteen int32, in registers."""
 
 
 @register_model(_Lanes)
@@ -28,17 +27,16 @@ class _Register(models.PrimitiveModel):
 _operation = cast(Callable[[Any], Any], intrinsic)
 
 
-def _emitting(emit: Callable[..., Any]) -> Callable[..., Any]:
-    """Generates code by `emit(builder, *arguments)`, with each table as a pointer to its rows of eight."""
+def _emitting(emit: Callable[..., Any], width: int = LANES) -> Callable[..., Any]:
+    """Generates code by `emit(builder, *arguments)`, with each table as a pointer to its rows."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def given(kind: Any, value: Any) -> Any:
-            if not isinstance(kind, types.Array):
-                return value
-            row = ir.VectorType(context.get_value_type(kind.dtype), LANES)
-            return builder.bitcast(context.make_array(kind)(context, builder, value).data, row.as_pointer())
-
-        return emit(builder, *map(given, signature.args, arguments))
+        values = list(arguments)
+        for j, kind in enumerate(signature.args):
+            if isinstance(kind, types.Array):
+                row = ir.VectorType(context.get_value_type(kind.dtype), width).as_pointer()
+                values[j] = builder.bitcast(context.make_array(kind)(context, builder, values[j]).data, row)
+        return emit(builder, *values)
 
     return generate
 
@@ -58,14 +56,13 @@ def _repeated(builder: Any, value: Any, times: int) -> Any:
 
 @_operation
 def zeros(typing: Any) -> Any:
-    """Eight zeros."""
-    return _Lanes()(), lambda *_: _WORDS(None)
+    return _Lanes("Lanes")(), lambda *_: _WORDS(None)
 
 
 @_operation
 def load(typing: Any, table: Any, row: Any) -> Any:
-    """A row of a contiguous int32 table with eight columns."""
-    return _Lanes()(table, types.intp), _emitting(_load)
+    """A row of a contiguous int32 table with sixteen columns."""
+    return _Lanes("Lanes")(table, types.intp), _emitting(_load)
 
 
 @_operation
@@ -95,7 +92,7 @@ def add_row(typing: Any, sums: Any, row: Any, table: Any, source: Any) -> Any:
         total = _load(builder, sums, row)
         _store(builder, sums, row, builder.fadd(total, builder.fpext(_load(builder, table, source), total.type)))
 
-    return types.void(sums, types.intp, table, types.intp), _emitting(emit)
+    return types.void(sums, types.intp, table, types.intp), _emitting(emit, 8)
 
 
 @_operation
@@ -106,8 +103,8 @@ def dot_rows(typing: Any, slopes: Any, row: Any, table: Any, one: Any, other: An
         both = builder.fadd(_load(builder, table, one), _load(builder, table, other))
         products = builder.fmul(_load(builder, slopes, row), both)
         for step in (4, 2, 1):
-            order = _WORDS([lane ^ step for lane in range(LANES)])
+            order = ir.VectorType(ir.IntType(32), 8)([lane ^ step for lane in range(8)])
             products = builder.fadd(products, builder.shuffle_vector(products, products, order))
         return builder.extract_element(products, ir.IntType(32)(0))
 
-    return types.float32(slopes, types.intp, table, types.intp, types.intp), _emitting(emit)
+    return types.float32(slopes, types.intp, table, types.intp, types.intp), _emitting(emit, 8)

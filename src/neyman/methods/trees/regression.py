@@ -5,7 +5,6 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from neyman.methods.trees.bins import Bins
 from neyman.methods.trees.compiled import kernel
@@ -16,7 +15,7 @@ from neyman.sample import Matrix, Vector
 
 SHARE = 0.632
 """Of the rows, for each tree, without replacement: as many as a bootstrap sample has distinct ones."""
-GROVE_NODES = 4096
+GROVE_NODES = 8192
 
 
 class Grove(NamedTuple):
@@ -24,7 +23,7 @@ class Grove(NamedTuple):
 
     child: Indices
     column: Indices
-    cut: NDArray[np.int8]
+    cut: Bins
     means: Matrix
 
 
@@ -44,7 +43,7 @@ def groves(bins: Bins, y: Vector, w: Vector, trees: int, min_leaf: int, tried: i
 @kernel
 def _grow(bins: Bins, records: Records, size: int, rules: Rules, scratch: Scratch, room: Sapling, grove: Grove) -> None:
     drawn = np.empty(size + 1, np.uint32)
-    for k in range(len(grove.means)):
+    for k, means in enumerate(grove.means):
         taken = 0
         for row in range(len(bins)):  # Knuth's selection sampling keeps the rows in order
             drawn[taken] = row
@@ -56,16 +55,16 @@ def _grow(bins: Bins, records: Records, size: int, rules: Rules, scratch: Scratc
                 for row in leaf:
                     total += records[row, WEIGHT] * records[row, OUTCOME]
                     weight += records[row, WEIGHT]
-                grove.means[k, node, 0], grove.means[k, node, 1] = total / len(leaf), weight / len(leaf)
+                means[node, 0], means[node, 1] = total / len(leaf), weight / len(leaf)
 
 
 @kernel
 def add_leaves(grove: Grove, bins: Bins, sums: Matrix) -> None:
     """Add to each row's sums the means of its leaves."""
     every = np.arange(len(bins), dtype=np.uint32)
-    leaves, moving = np.empty_like(every), np.empty_like(every)
-    for k in range(len(grove.means)):
+    leaves, moving = every.copy(), every.copy()
+    for k, means in enumerate(grove.means):
         route(bins, Nodes(grove.child[k], grove.column[k], grove.cut[k]), 0, every, leaves, moving)
         for row in range(len(bins)):
-            sums[row, 0] += grove.means[k, leaves[row], 0]
-            sums[row, 1] += grove.means[k, leaves[row], 1]
+            sums[row, 0] += means[leaves[row], 0]
+            sums[row, 1] += means[leaves[row], 1]

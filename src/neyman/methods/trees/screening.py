@@ -49,19 +49,14 @@ def sum_left_of_pivots(bins: Bins, rows: Indices, columns: Indices, scratch: Scr
         for slot in range(len(columns)):
             scratch.limits[slot, lane] = min(bins[pivot, columns[slot]] + above, 127) << 24
     for slot in range(len(columns)):
-        column, one, two = columns[slot], 2 * slot, 2 * slot + 1
-        limits, more_limits = lanes.load(scratch.limits, one), lanes.load(scratch.limits, two)
-        sums = counts = more_sums = more_counts = lanes.zeros()
+        column, limits = columns[slot], lanes.load(scratch.limits, slot)
+        sums = counts = lanes.zeros()
         for i in range(count):
-            code, label, tally = bins[rows[i], column], scratch.labels[i], scratch.tallies[i]
-            sums = lanes.add_below(sums, label, code, limits)
-            counts = lanes.add_below(counts, tally, code, limits)
-            more_sums = lanes.add_below(more_sums, label, code, more_limits)
-            more_counts = lanes.add_below(more_counts, tally, code, more_limits)
-        lanes.store(scratch.sums, one, sums)
-        lanes.store(scratch.counts, one, counts)
-        lanes.store(scratch.sums, two, more_sums)
-        lanes.store(scratch.counts, two, more_counts)
+            code = bins[rows[i], column]
+            sums = lanes.add_below(sums, scratch.labels[i], code, limits)
+            counts = lanes.add_below(counts, scratch.tallies[i], code, limits)
+        lanes.store(scratch.sums, slot, sums)
+        lanes.store(scratch.counts, slot, counts)
 
 
 @helper

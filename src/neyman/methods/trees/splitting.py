@@ -93,7 +93,5 @@ def most_varied_cut(bins: Bins, records: Records, rows: Indices, column: int, ru
             gain = weight * (node[1] + node[4] - weight) * (effect - other) ** 2
             if gain > best_gain:
                 best, best_gain = code - 128, gain
-    for code in range(BINS):
-        for k in range(6):
-            sums[code, k] = 0.0
+    sums.fill(0.0)
     return best

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neyman.methods.trees import trend
 from neyman.methods.trees.bins import Bins
-from neyman.methods.trees.blending import unblended
+from neyman.methods.trees.blending import grow_forest
 from neyman.methods.trees.causal import Forest
-from neyman.methods.trees.honest import WDD, Nursery, W
+from neyman.methods.trees.honest import WDD, W
 from neyman.methods.trees.training import Growth, Training, at_most
 from neyman.sample import Column, Mask, Vector
 
@@ -47,8 +46,7 @@ def variation_forest(training: Training, seed: int) -> Forest:
     rarer = max(min(training.arm.mean(), 1 - training.arm.mean()), 1e-3)
     growth = Growth("generalized", TREES, int(8 / rarer), seed=seed, stream=STREAM, errors=False)
     training = training.take(at_most(len(training.d), MOST_ROWS, growth.generator(0)))
-    nursery = Nursery(training, growth, trend.constant(), target=np.minimum(training.d**2, 1))
-    return unblended(nursery, [nursery.group(number) for number in range(growth.groups)])
+    return grow_forest(training, growth, target=np.minimum(training.d**2, 1))
 
 
 def varies(forest: Forest, bins: Bins) -> Mask:

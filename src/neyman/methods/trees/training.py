@@ -110,7 +110,7 @@ def halve(count: int, rng: np.random.Generator) -> Mask:
 
 def half_sample(training: Training, growth: Growth, group: int) -> Mask:
     """A group's units. An odd group takes the rest of the one before, so each row is out of bag for half."""
-    return np.asarray(halve(training.unit_count, growth.generator(HALVES, group // 2)) ^ bool(group % 2))
+    return halve(training.unit_count, growth.generator(HALVES, group // 2)) ^ bool(group % 2)
 
 
 def sides(units: Rows, growth: Growth, group: int) -> Mask:

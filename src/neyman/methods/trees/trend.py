@@ -58,8 +58,7 @@ def constant() -> Terms:
 
 def short_list(training: Training, growth: Growth) -> Terms:
     """The most promising terms, significant or not, with hurdles in units of the loss."""
-    if len(training.y) > MOST_ROWS:
-        training = training.take(at_most(len(training.y), MOST_ROWS, growth.generator(TREND)))
+    training = training.take(at_most(len(training.y), MOST_ROWS, growth.generator(TREND)))
     y, d, w = training.y, training.d, training.w
     residual = y - d * (w @ (d * y)) / max(float(w @ d**2), 1e-12)
     noise = training.noise(residual)
@@ -88,7 +87,7 @@ def short_list(training: Training, growth: Growth) -> Terms:
 def _noisier(robust: Vector, squares: Vector) -> Vector:
     """How much noisier than the rest are the rows that each term rests on, from Σz²r² and Σz²; at least 1."""
     noise = robust / np.maximum(squares, 1e-300)
-    return np.asarray(np.maximum(noise / max(noise[0], 1e-300), 1))
+    return np.maximum(noise / max(noise[0], 1e-300), 1)
 
 
 def fit_trend(values: NDArray[np.float32], y: Vector, d: Vector, w: Vector, hurdles: Vector) -> tuple[Vector, float]:

@@ -11,8 +11,9 @@ from neyman.methods.trees.lanes import LANES
 Indices = NDArray[np.uint32]
 """Unsigned, which spares numba the test for a negative index."""
 Singles = NDArray[np.float32]
+Words = NDArray[np.int32]
 BINS = 256
-PIVOTS = 2 * LANES
+PIVOTS = LANES
 NO_CUT = -128
 
 
@@ -33,14 +34,14 @@ class Scratch(NamedTuple):
 
     state: NDArray[np.uint64]
     columns: Indices
-    labels: NDArray[np.int32]
-    tallies: NDArray[np.int32]
+    labels: Words
+    tallies: Words
     spare: Indices
     packed: NDArray[np.int64]
-    limits: NDArray[np.int32]
-    sums: NDArray[np.int32]
-    counts: NDArray[np.int32]
-    gains: NDArray[np.int32]
+    limits: Words
+    sums: Words
+    counts: Words
+    gains: Words
     """The bits of float32 values, which sort as the values do, and whose maximum vectorises."""
     histogram: NDArray[np.float64]
 

@@ -25,8 +25,7 @@ def tune(blocks: Matrix, net: Net, variance: float) -> float:
     def held_out_loss(strength: float) -> float:
         return descent.held_out_error(covariances, gradients, slopes, means, blocks, *net.split(strength), tolerance)
 
-    strengths = net.strengths(gram.centred(total)[-1, :-1] / total[0, 0])
-    return float(strengths[choose(strengths, held_out_loss)])
+    return choose(net.strengths(gram.centred(total)[-1, :-1] / total[0, 0]), held_out_loss)
 
 
 def solve(moments: Matrix, net: Net, strength: float, variance: float, start: Vector | None = None) -> Vector:
@@ -80,17 +79,17 @@ def _quasi_newton(
     x: Design, y: Vector, w: Vector, start: Vector, hessian: Matrix, net: Net, strength: float, tolerance: float
 ) -> Vector:
     """Proximal steps with BFGS updates (Lee, Sun and Saunders 2014): each reads the rows only twice."""
-    mass = w.sum()
+    mass, (l1, l2) = w.sum(), net.split(strength)
 
     def evaluate(coefficients: Vector) -> tuple[float, Vector]:
         """The loss, and the gradient of the log-likelihood."""
-        total, score = 0.0, np.zeros(len(coefficients))
+        total, score, slopes = 0.0, np.zeros(len(coefficients)), coefficients[1:]
         for rows in chunks(len(y), gram.CHUNK_ROWS):
-            log_odds = coefficients[0] + x.dense[rows] @ coefficients[1:]
+            log_odds = coefficients[0] + x.dense[rows] @ slopes
             pull = w[rows] * (y[rows] - probability(log_odds))
             total += deviance(y[rows], log_odds, w[rows])
             score += np.append(pull.sum(), pull @ x.dense[rows])
-        return total / (2 * mass) + net.cost(strength, coefficients[1:]), score
+        return total / (2 * mass) + (l1 * np.abs(slopes).sum() + l2 * slopes @ slopes / 2), score
 
     coefficients, moments = start, np.zeros((x.p + 2, x.p + 2))
     loss, gradient = evaluate(coefficients)

@@ -89,7 +89,7 @@ def solve(x: Design, y: Vector, w: Vector, labels: Rows, binary: bool, net: Net,
             loss += deviance(y, fit.fitted, weights) if binary else weights @ (y - fit.fitted) ** 2
         return loss
 
-    chosen = fixed or float(strengths[choose(strengths, held_out_loss)])
+    chosen = fixed or choose(strengths, held_out_loss)
     for strength in strengths[strengths > chosen][::2]:
         whole.move_to(strength, 10 * TUNING_TOLERANCE)
     whole.move_to(chosen, FINAL_TOLERANCE)
