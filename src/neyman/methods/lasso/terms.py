@@ -31,13 +31,20 @@ def terms(
     linear = tuple(part for group in groups for part in group)
     if degree == 1 and not interactions:
         return linear
-    pairs = (len(linear) ** 2 - sum(len(group) ** 2 for group in groups)) // 2
-    _require_room(len(linear) * (degree - 1) + interactions * pairs, len(weights))
+    pairs = (len(linear) ** 2 - sum(len(group) ** 2 for group in groups)) // 2 if interactions else 0
+    count, n = len(linear) * (degree - 1) + pairs, len(weights)
+    if count > MOST_GENERATED_TERMS or count * n > MOST_GENERATED_CELLS:
+        raise InputError(
+            f"`degree` and `interactions` would generate about {count:,} terms on {n:,} rows, which is too "
+            "many to hold. Lower `degree`, turn `interactions` off, or name fewer controls."
+        )
     centred = [[_centred(part, weights) for part in group] for group in groups]
     powers = (power for group in centred for part in group for power in _powers(part, degree))
+    if not interactions:
+        return (*linear, *powers)
     products = (
         Column(f"{_factor(left)}*{_factor(right)}", left.values * right.values)
-        for two in (combinations(centred, 2) if interactions else ())
+        for two in combinations(centred, 2)
         for left, right in product(*two)
     )
     return (*linear, *powers, *(column for column in products if np.ptp(column.values) > 0))
@@ -61,11 +68,3 @@ def _powers(column: Column, degree: int) -> Iterator[Column]:
 
 def _factor(column: Column) -> str:
     return f"({column.name})" if " " in column.name else column.name
-
-
-def _require_room(count: int, n: int) -> None:
-    if count > MOST_GENERATED_TERMS or count * n > MOST_GENERATED_CELLS:
-        raise InputError(
-            f"`degree` and `interactions` would generate about {count:,} terms on {n:,} rows, which is too "
-            "many to hold. Lower `degree`, turn `interactions` off, or name fewer controls."
-        )

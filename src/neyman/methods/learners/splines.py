@@ -10,12 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neyman.methods.features import Features
-from neyman.methods.learners import expansion
+from neyman.methods.learners.basis import Basis, Search
 from neyman.methods.learners.design import Numbers
-from neyman.methods.learners.expansion import Basis, Search
-from neyman.methods.nuisance import Problem
-from neyman.options.learners import Splines
 from neyman.sample import Matrix, Vector
 
 KNOTS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
@@ -46,11 +42,7 @@ class Factor(NamedTuple):
 Term = tuple[Factor, ...]
 
 
-def fit(features: Features, problem: Problem, options: Splines) -> Vector:
-    return expansion.fit(features, problem, _find)
-
-
-def _find(search: Search) -> Basis:
+def find(search: Search) -> Basis:
     ordered = np.sort(search.x, axis=0)
     terms = _prune(_grow(search, ordered), search)
     for index, term in enumerate(terms):
@@ -70,13 +62,10 @@ def _lines(terms: Sequence[Term], x: Matrix) -> Matrix:
     return lines
 
 
-def _price(factors: int, knots: int) -> float:
+def _price(term: Term) -> float:
     """The fall in squared error, in units of the noise variance, that chance alone could offer a search."""
-    return 3.0 * math.pow(factors, 1.6) + 4.0 * knots + 2.0 * (knots > 0)
-
-
-def _knots(term: Term) -> int:
-    return sum(factor.side != 0 for factor in term)
+    knots = sum(factor.side != 0 for factor in term)
+    return 3.0 * math.pow(len(term), 1.6) + 4.0 * knots + 2.0 * (knots > 0)
 
 
 def _grow(search: Search, ordered: Matrix) -> list[Term]:
@@ -117,7 +106,7 @@ def _grow(search: Search, ordered: Matrix) -> list[Term]:
             pulls = np.vstack([pulls, along[:, 0]])
             lengths = np.vstack([lengths, whole - (along[:, 1:] ** 2).sum(axis=1)])
             floors = np.vstack([floors, np.where(thin, np.inf, 1e-3 * whole + 1e-9)])
-            costs = [[_price(len(term) + 1, _knots(term) + more) for more in (0, 1)] for term in offered]
+            costs = [[_price((*term, Factor(0, side))) for side in (0, 1)] for term in offered]
             prices = np.vstack([prices, np.array(costs)[:, knotted.astype(np.intp)]])
         noise = max(residual @ residual / (search.rows - len(axes)), 1e-10)
         worth = np.where(lengths > floors, pulls**2 / np.maximum(lengths, floors), 0.0) - noise * prices
@@ -141,9 +130,10 @@ def _factors(ordered: Matrix) -> list[Factor]:
     factors: list[Factor] = []
     at_knots = ordered[(KNOTS * len(ordered)).astype(np.intp)].T.tolist()
     for column, distinct in enumerate((1 + (np.diff(ordered, axis=0) > 0).sum(axis=0)).tolist()):
-        if distinct > 1:
-            factors.append(Factor(column))
-        knots = sorted(set(at_knots[column])) if distinct > 2 else [float(ordered[0, column])] * (distinct == 2)
+        if distinct == 1:
+            continue
+        factors.append(Factor(column))
+        knots = sorted(set(at_knots[column])) if distinct > 2 else [float(ordered[0, column])]
         shapes = (True, False) if distinct > 2 else (True,)
         factors += [Factor(column, side, step, knot) for knot in knots for step in shapes for side in (1, -1)]
     return factors
@@ -158,7 +148,7 @@ def _slide(term: Term, position: int, axes: Matrix, search: Search, ordered: Mat
     y, values = root * search.y, ordered[:, factor.column]
     against = np.vstack([y - (axes @ y) @ axes, axes])
     rank, spacing = int(np.searchsorted(values, factor.knot)), n / 40
-    for _ in range(3 if factor.step else 1):
+    for _ in range(3):
         ranks = (rank + np.arange(-6, 7) * max(1, round(spacing))).clip(0, n - 1)
         lines = factor.at(search.x, values[ranks]) * rest
         along, squares = lines @ against.T, lines**2
@@ -168,7 +158,7 @@ def _slide(term: Term, position: int, axes: Matrix, search: Search, ordered: Mat
         if fair.any():
             rank = ranks[fair][(along[fair, 0] ** 2 / lengths[fair]).argmax()]
             factor = factor._replace(knot=float(values[rank]))
-        if spacing <= 1:
+        if spacing <= 1 or not factor.step:
             break
         spacing /= 6
     return (*term[:position], factor, *term[position + 1 :])
@@ -189,7 +179,7 @@ def _prune(terms: list[Term], search: Search) -> list[Term]:
     root = np.sqrt(search.w)
     lines, y = _lines([(), *terms], search.x) * root, root * (search.y - search.w @ search.y / search.w.sum())
     gram, cross = _steadied(lines @ lines.T), lines @ y
-    prices = np.array([-np.inf, *(_price(len(term), _knots(term)) for term in terms)])
+    prices = np.array([-np.inf, *map(_price, terms)])
     kept = np.arange(len(lines))
     while True:
         covariance = np.linalg.inv(gram[np.ix_(kept, kept)])

@@ -10,7 +10,7 @@ import lightgbm
 import numpy as np
 
 from neyman.methods.features import Features
-from neyman.methods.learners.boosting import Table
+from neyman.methods.learners.boosting import Table, raw_scores
 from neyman.methods.riesz.functional import Functional
 from neyman.methods.riesz.score import plain
 from neyman.methods.splits import Split
@@ -21,9 +21,9 @@ BINS, MOST_TREES, PATIENCE = 63, 1000, 20
 
 def fit(features: Features, functional: Functional, split: Split) -> dict[str, Vector]:
     """α at the split's test points. It starts from the line in the treatment, and stops on held-out blocks."""
-    held_blocks = split.train[split.fold % 4 :: 4]
-    train, labels = split.blocks.rows(split.train), split.blocks.labels
-    held, fitting = (train[np.isin(labels[train], held_blocks, invert=rest)] for rest in (False, True))
+    train = split.blocks.rows(split.train)
+    is_held = np.isin(split.blocks.labels[train], split.train[split.fold % 4 :: 4])
+    held, fitting = train[is_held], train[~is_held]
     if not (len(held) and len(fitting)):
         return {"boosting": plain(functional, train)[split.test_rows]}
     start, rows = plain(functional, fitting), np.count_nonzero(functional.mass[fitting])
@@ -52,5 +52,4 @@ def fit(features: Features, functional: Functional, split: Split) -> dict[str, V
     model = lightgbm.train(
         settings, learning, MOST_TREES, [check], feval=loss, callbacks=[stop], keep_training_booster=True
     )
-    test = split.test_rows
-    return {"boosting": start[test] + unit * np.asarray(model.predict(table.x[test], raw_score=True, num_threads=1))}
+    return {"boosting": start[split.test_rows] + unit * raw_scores(model, features, split.test_rows)}

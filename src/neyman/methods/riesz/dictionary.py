@@ -4,14 +4,14 @@
 the treatment are not penalised, and λ has the least Riesz loss on held-out training blocks.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from functools import reduce
 
 import numpy as np
 
 from neyman.errors import InputError
 from neyman.methods.features import Features
-from neyman.methods.learners.descent import on_moments
+from neyman.methods.lasso.descent import MOST_SWEEPS, on_moments
+from neyman.methods.lasso.path import choose
 from neyman.methods.learners.design import CHUNK_CELLS, design
 from neyman.methods.riesz.functional import Functional
 from neyman.methods.splits import INNER_FOLDS, Blocks, Split
@@ -38,8 +38,9 @@ class Terms:
         self.continuous, self.curved = bool(varied[0]), np.flatnonzero(varied[1:])
         p = x.p - 1
         self.interact = p <= MOST_TERMS
-        self.curved = self.curved[: len(self.curved) * (3 * p + 6 * len(self.curved) <= MOST_TERMS)]
-        self.pairs = np.triu_indices(p * (3 * p + 6 * len(self.curved) + p * p <= MOST_TERMS), 1)
+        if 3 * p + 6 * len(self.curved) > MOST_TERMS:
+            self.curved = self.curved[:0]
+        self.pairs = np.triu_indices(p if 3 * p + 6 * len(self.curved) + p * p <= MOST_TERMS else 0, 1)
         self.count = self.at(np.arange(1)).shape[1]
 
     def at(self, points: Rows) -> Matrix:
@@ -51,35 +52,25 @@ class Terms:
         shapes = np.hstack(
             [x, bent**2, np.abs(bent), np.tanh(2 * bent), tame[:, self.pairs[0]] * tame[:, self.pairs[1]]]
         )
-        terms = [np.ones_like(d), d, shapes, *[dose * shapes] * self.interact]
+        terms = [np.ones_like(d), d, shapes]
+        if self.interact:
+            terms.append(dose * shapes)
         if self.continuous:
-            terms += [dose**2, dose**3, np.tanh(2 * d), *[dose**2 * tame] * self.interact]
+            terms += [dose**2, dose**3, np.tanh(2 * d)]
+        if self.continuous and self.interact:
+            terms.append(dose**2 * tame)
         return np.hstack(terms)
 
     def chunks(self, points: Rows) -> list[Rows]:
         return np.array_split(points, 1 + len(points) * self.count // CHUNK_CELLS)
 
 
-@dataclass(frozen=True)
-class Sums:
-    """Σwbb' and Σw·m(W; b). The first's corner is the total weight."""
-
-    gram: Matrix
-    pull: Vector
-
-    @classmethod
-    def total(cls, parts: list[Self]) -> Self:
-        return cls(sum((one.gram for one in parts[1:]), parts[0].gram), np.sum([one.pull for one in parts], axis=0))
-
-    def loss(self, coefficients: Vector) -> float:
-        return float(coefficients @ (self.gram @ coefficients - 2 * self.pull))
-
-
 class Walk:
     """The lasso on one set of rows, from strong penalties to weak, with the free terms partialled out."""
 
-    def __init__(self, sums: Sums) -> None:
-        gram, pull = sums.gram / sums.gram[0, 0], sums.pull / sums.gram[0, 0]
+    def __init__(self, parts: list[Matrix]) -> None:
+        sums = reduce(np.add, parts)
+        gram, pull = sums[:-1] / sums[0, 0], sums[-1] / sums[0, 0]
         inverse = np.linalg.pinv(gram[:FREE, :FREE], hermitian=True)
         self.base, self.explained = inverse @ pull[:FREE], inverse @ gram[:FREE, FREE:]
         rest = gram[FREE:, FREE:] - gram[FREE:, :FREE] @ self.explained
@@ -89,7 +80,8 @@ class Walk:
         self.gradient, self.slopes = self.imbalance.copy(), np.zeros(len(self.scale))
 
     def to(self, penalty: float) -> Vector:
-        on_moments(self.correlation, self.gradient, self.slopes, penalty, 0.0, 1e-4 * penalty**2)
+        l1 = np.full(len(self.slopes), penalty)
+        on_moments(self.correlation, self.gradient, self.slopes, l1, 0.0, 1e-4 * penalty**2, MOST_SWEEPS)
         return self._coefficients(self.slopes)
 
     def refitted(self) -> Vector:
@@ -107,35 +99,35 @@ def fit(features: Features, functional: Functional, split: Split) -> dict[str, V
     """α at the split's test points, by the lasso and by a refit of its terms."""
     terms, by_block = features.prepared(Terms), features.prepared(_by_block, functional, split.blocks)
     blocks = [by_block[block] for block in split.train if block in by_block]
-    parts = [Sums.total(blocks[start::INNER_FOLDS]) for start in range(min(len(blocks), INNER_FOLDS))]
-    walk = Walk(Sums.total(parts))
+    parts = [reduce(np.add, blocks[start::INNER_FOLDS]) for start in range(min(len(blocks), INNER_FOLDS))]
+    walk = Walk(parts)
     penalties = np.abs(walk.imbalance).max(initial=0.0) * PATH
-    coefficients = [walk.to(penalty) for penalty in penalties[: _best(parts, penalties) + 1]][-1]
+    coefficients = [walk.to(penalty) for penalty in penalties[penalties >= _best(parts, penalties)]][-1]
     both = np.column_stack([coefficients, walk.refitted()])
     fitted = np.vstack([terms.at(points) @ both for points in terms.chunks(split.test_rows)])
     return {"dictionary": fitted[:, 0].copy(), "refitted dictionary": fitted[:, 1].copy()}
 
 
-def _best(parts: list[Sums], penalties: Vector) -> int:
+def _best(parts: list[Matrix], penalties: Vector) -> float:
     if len(parts) < 2:
-        return 0
-    walks = [Walk(Sums.total([other for other in parts if other is not part])) for part in parts]
-    losses: list[float] = []
-    for penalty in penalties:
-        losses.append(sum(part.loss(walk.to(penalty)) for part, walk in zip(parts, walks, strict=True)))
-        if len(losses) - np.argmin(losses) > PATIENCE:
-            break
-    return int(np.argmin(losses))
+        return float(penalties[0])
+    walks = [Walk([other for other in parts if other is not part]) for part in parts]
+
+    def held_out_loss(penalty: float) -> float:
+        fits = (walk.to(penalty) for walk in walks)
+        return sum(float(rho @ (part[:-1] @ rho - 2 * part[-1])) for part, rho in zip(parts, fits, strict=True))
+
+    return choose(penalties, held_out_loss, PATIENCE, rises=0)
 
 
-def _by_block(features: Features, functional: Functional, blocks: Blocks) -> dict[int, Sums]:
+def _by_block(features: Features, functional: Functional, blocks: Blocks) -> dict[int, Matrix]:
+    """Σwbb', whose corner is the total weight, and in a last row Σw·m(W; b)."""
     terms, found = features.prepared(Terms), {}
     for block in np.unique(blocks.labels).tolist():
-        gram, pull = np.zeros((terms.count, terms.count)), np.zeros(terms.count)
+        sums = found[block] = np.zeros((terms.count + 1, terms.count))
         for points in terms.chunks(blocks.rows((block,))):
             values, own = terms.at(points), points < functional.n
             weighted = values[own] * np.sqrt(functional.mass[points[own]])[:, None]
-            gram += weighted.T @ weighted
-            pull += functional.pull[points] @ values
-        found[block] = Sums(gram, pull)
+            sums[:-1] += weighted.T @ weighted
+            sums[-1] += functional.pull[points] @ values
     return found

@@ -2,37 +2,32 @@
 
 import sys
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from neyman.sample import digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-@cache
-def _sources(folder: Path) -> str:
-    return digest(*(path.read_bytes() for path in sorted(folder.glob("*.py"))))[:12]
-
-
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls, to run without the GIL, and keep its machine code on disk.
 
     numba notices an edit to the defining file only, and would serve stale code after an edit to a helper in
     another. It names its cache files after the function, so the name gets a digest of the whole folder.
     """
-    function.__qualname__ += "_" + _sources(Path(function.__code__.co_filename).parent)
-    return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    sources = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
+    function.__qualname__ += "_" + digest(*map(Path.read_bytes, sources))[:12]
+    return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy", **options))
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It cannot allocate, and so need not count references."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(function, error_model="numpy", fastmath={"reassoc", "nsz", "nnan"}, **options))
+    return register_jitable(error_model="numpy", fastmath={"reassoc", "nsz", "nnan"}, _nrt=False)(function)
 
 
 class _Notice(event.Listener):

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from neyman.methods.trees.bins import Bins
 from neyman.methods.trees.compiled import helper
+from neyman.methods.trees.labels import ARM, Records
 from neyman.methods.trees.splitting import best_split
-from neyman.methods.trees.workspace import ARM, NO_CUT, Indices, Records, Rules, Scratch
+from neyman.methods.trees.workspace import NO_CUT, Indices, Rules, Scratch
 
 
 class Nodes(NamedTuple):
@@ -18,7 +19,7 @@ class Nodes(NamedTuple):
     """Zero for a leaf. Children come after their parent."""
     column: Indices
     """A leaf has no column, so an honest tree keeps the number of its cell here."""
-    cut: NDArray[np.int8]
+    cut: Bins
 
 
 class Sapling(NamedTuple):

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neyman.methods.learners import descent
+from neyman.methods.lasso import descent
+from neyman.methods.lasso.path import FINAL_TOLERANCE, TUNING_TOLERANCE, Net, choose
 from neyman.methods.learners.design import Design
-from neyman.methods.learners.path import FINAL_TOLERANCE, TUNING_TOLERANCE, Net, choose
 from neyman.methods.learners.regression import deviance, logit, probability
 from neyman.sample import Rows, Vector
 
