@@ -29,6 +29,8 @@ def fit_nuisances(
     sample: Sample, nuisances: Mapping[str, Mean], splits: Sequence[Split], options: CrossFitOptions
 ) -> list[FoldFit]:
     """A task for each nuisance and fold, run in parallel."""
+    for mean in nuisances.values():
+        learners.require_learnable(mean, splits, options.learners[mean.role], weighted=sample.weights is not None)
     candidates = {name: _candidates(sample, mean, options) for name, mean in nuisances.items()}
     jobs = [(name, mean, split) for split in splits for name, mean in nuisances.items()]
     predictions = gather(

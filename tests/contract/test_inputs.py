@@ -134,3 +134,18 @@ def test_an_odd_table_gives_a_finite_result_or_a_refusal_that_check_foresees(cas
         assert foreseen == (None if fitted else str(refusal))
     else:
         assert foreseen is None and is_finite(result)
+
+
+@pytest.mark.reads("learner")
+def test_check_foresees_that_a_classifier_cannot_learn_an_amount(case, table):
+    keys = case.keys | {"learner": {"class": "sklearn.linear_model.LogisticRegression"}}
+    keys |= {"bias_correction": True} if "bias_correction" in case.method.keys else {}
+    with pytest.raises(InputError, match="is a classifier"):
+        rehearsed(prepare(table(), keys))
+
+
+@pytest.mark.reads("trim")
+def test_check_foresees_that_a_fold_has_no_untreated_rows_to_learn_from(case, table):
+    frame = table().assign(fold=lambda rows: rows.d * (rows.person % 3))
+    with pytest.raises(InputError, match="all lie in one fold"):
+        rehearsed(prepare(frame, case.keys | {"folds": "fold", "waive": "cut_off"}))

@@ -1,4 +1,4 @@
-"""The learners that a spec can name, with their parameters. Kind K is fitted by `methods/learners/K.py`."""
+"""The learners that a spec can name, with their parameters. `methods/learners/` fits them."""
 
 from typing import Annotated, Literal
 

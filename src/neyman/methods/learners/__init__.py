@@ -3,6 +3,7 @@
 A module is imported when one of its fits is computed, so a fully cached run imports no learner library.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 
@@ -10,7 +11,8 @@ import numpy as np
 
 from neyman.errors import InputError
 from neyman.methods.features import Features, Model, coded_like
-from neyman.methods.nuisance import Problem
+from neyman.methods.nuisance import Mean, Problem
+from neyman.methods.splits import Split
 from neyman.options.estimators import Estimator, Learner
 from neyman.options.learners import Forest, Linear, Ols, PluginLasso
 from neyman.sample import Rows, Vector
@@ -34,15 +36,21 @@ class Fitted:
         return np.asarray(self.model(features, rows), dtype=np.float64) if len(rows) else np.empty(0)
 
 
+def require_learnable(mean: Mean, splits: Sequence[Split], learner: Learner, *, weighted: bool) -> None:
+    """Refuse what would fail in some fold, without fitting."""
+    if isinstance(learner, Estimator):
+        import_module(f"{__name__}.scikit").require_suitable(learner, mean, weighted=weighted)
+    for split in splits:
+        if mean.where and not len(Problem(mean, split, 0).train):
+            raise InputError(
+                f"Fold {split.fold + 1} has no rows with {mean.where.name} to learn '{mean.target.name}' from: "
+                "they all lie in one fold or cluster."
+            )
+
+
 def fit(features: Features, problem: Problem, learner: Learner, *, once: bool = False) -> Fitted:
     """Fit the learner on the problem's training rows. A forest that will predict only `once` keeps no trees."""
-    mean, train = problem.mean, problem.train
-    if not len(train):
-        rows = f"rows with {mean.where.name}" if mean.where else "rows"
-        raise InputError(
-            f"Fold {problem.split.fold + 1} has no {rows} to learn '{mean.target.name}' from: "
-            "they all lie in one fold or cluster."
-        )
+    train = problem.train
     too_few_to_tune = not isinstance(learner, Untuned) and (len(train) < 5 or len(problem.inner_blocks) < 2)
     if not features.columns or np.ptp(problem.y[train]) == 0 or too_few_to_tune:
         level = np.average(problem.y[train], weights=features.w[train])
