@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, cast
 
 from prefect import Flow, State, flow, tags
@@ -137,8 +138,9 @@ def _analysis(method: str, given: dict[str, Any]) -> Work:
 
 def _planned(given: dict[str, Any]) -> Work:
     of_format_1 = SCHEDULE_TAG in flow_run.tags and FORMAT_TAG not in flow_run.tags
-    data = given.get("data") and located(given["data"])
-    return partial(analyse, Spec.of(given | {"data": data}, stored=of_format_1).dated(flow_run.scheduled_start_time))
+    if isinstance(given.get("data"), str | Path):
+        given = given | {"data": located(given["data"])}
+    return partial(analyse, Spec.of(given, stored=of_format_1).dated(flow_run.scheduled_start_time))
 
 
 def _bootstrap(given: dict[str, Any]) -> Work:

@@ -74,20 +74,8 @@ def test_prefect_shows_each_task_by_name_with_its_dependencies(confounded):
 
 def test_every_one_of_200_tasks_is_in_prefects_history_after_the_process_ends(confounded, shell, tmp_path):
     confounded().to_parquet(tmp_path / "data.parquet")
-    flags = [
-        "--outcome",
-        "y",
-        "--treatment",
-        "d",
-        "--controls",
-        "x1",
-        "x2",
-        "--learner",
-        "ols",
-        "--repeats",
-        "20",
-        "--json",
-    ]
+    flags = ["--outcome", "y", "--treatment", "d", "--controls", "x1", "x2"]
+    flags += ["--learner", "ols", "--repeats", "20", "--json"]
     done = shell(
         "run", "--data", tmp_path / "data.parquet", *flags, MLFLOW_TRACKING_URI=f"http://127.0.0.1:{server.free_port()}"
     )
@@ -131,6 +119,16 @@ def test_a_user_can_call_a_flow_or_estimate_from_their_own_flow(confounded, tmp_
         called, estimated = nightly()
     assert called.findings.effects == estimated.findings.effects
     assert all(history(result, 1)[0].parent_task_run_id for result in (called, estimated))
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"), [({"data": ["a.csv"]}, "data: Input should be"), ({"clip": 0.1}, "`clip` does not apply to plr")]
+)
+def test_a_flow_refuses_a_wrong_spec(keys, said):
+    from neyman.flows import plr
+
+    with neyman.local_server(), pytest.raises(neyman.InputError, match=said):
+        plr(KEYS | keys)
 
 
 def test_no_cell_reaches_prefect_or_mlflow_even_after_a_refusal(confounded, home, tmp_path):

@@ -48,11 +48,12 @@ for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
 
 def main() -> None:
     tokens = sys.argv[1:]
+    command = next((token for token in tokens if not token.startswith("-")), None)
     try:
-        if tokens[:1] in (["run"], ["check"]):
+        if command in ("run", "check"):
             from neyman.cli.flags import add_key_flags
 
-            add_key_flags(resolve_name(f"{__name__}.{COMMANDS[tokens[0]][0]}"), tokens)
+            add_key_flags(resolve_name(f"{__name__}.{COMMANDS[command][0]}"), tokens)
         app(tokens, exit_on_error=False)
     except CycloptsError:
         sys.exit(2)

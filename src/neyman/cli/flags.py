@@ -8,10 +8,10 @@ from typing import Annotated, Any, get_origin
 
 from cyclopts import Group, Parameter
 
+from neyman import registry
 from neyman.errors import InputError
 from neyman.inputs.files import parse_yaml, read_analysis
 from neyman.options.estimators import Learners
-from neyman.registry import every_key
 from neyman.spec import Spec
 
 OWN_FLAGS = {"--set", "--json", "--inline", "--no-cache"}
@@ -30,7 +30,7 @@ def add_key_flags(command: Callable[..., None], tokens: list[str]) -> None:
     Some methods are slow to import, so only as many are asked for their keys as these tokens need.
     """
     given = {token.partition("=")[0] for token in tokens if token.startswith("--") or token == "-h"} - OWN_FLAGS
-    fields = every_key(until={flag.lstrip("-").replace("-", "_") for flag in given})
+    fields = registry.every_key(until={flag.lstrip("-").replace("-", "_") for flag in given})
     arguments = {
         one.name: one for one in signature(command).parameters.values() if one.kind is not Argument.VAR_KEYWORD
     }
@@ -67,7 +67,7 @@ def _from_flags(flags: dict[str, str | list[str]]) -> dict[str, Any]:
 
 def with_settings(keys: dict[str, Any], settings: list[str] | None) -> dict[str, Any]:
     """Apply each `key=value`, where the key may be a dotted path and the value is YAML."""
-    for setting in settings or ():
+    for setting in sorted(settings or (), key=lambda text: "learner." in text):  # its roles depend on the others
         path, equals, text = setting.partition("=")
         if not equals:
             raise InputError(f"--set takes key=value, found '{setting}'.")
@@ -87,7 +87,9 @@ def _opened(learner: str | None, key: str, keys: dict[str, Any]) -> dict[str, An
         return {}
     if key not in Learners.model_fields:
         return {"kind": learner}
-    return {role: learner for role in Learners.model_fields if role != "instrument" or keys.get("instruments")}
+    options = registry.find(keys.get("method") or registry.DEFAULT).options
+    roles = Learners.model_fields if keys.get("instruments") else getattr(options, "learned", ("outcome", "treatment"))
+    return dict.fromkeys(roles, learner)
 
 
 def _value(key: str, text: str) -> Any:
