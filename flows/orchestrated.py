@@ -18,7 +18,7 @@ from prefect.states import Failed
 
 from neyman.errors import GateError, InputError, shareable
 from neyman.flows.analysis import analyse
-from neyman.flows.recording import Mode
+from neyman.flows.recording import Mode, Work
 from neyman.flows.reruns import plan_rerun
 from neyman.inputs.files import located
 from neyman.options import validated
@@ -30,8 +30,7 @@ from neyman.runtime import reconcile, server
 from neyman.runtime.migrations import FORMAT_TAG, SCHEDULE_TAG
 from neyman.spec import Spec
 from neyman.tasks.prefect_tasks import PrefectExecutor
-
-Work = Callable[[Mode], Result]
+from neyman.tasks.step import using
 
 
 @dataclass
@@ -49,18 +48,13 @@ _handover: ContextVar[_Handover | None] = ContextVar("handover", default=None)
 def orchestrate(name: str, spec: dict[str, Any], work: Work, mode: Mode) -> Result:
     """Run `work` as the flow `name`, whose stored parameter is `spec`."""
     handover, local = _Handover(work, mode), server.current()
-    reconcile.tidy(orchestrated=True)
-    with ExitStack() as stack:
-        stack.callback(_handover.reset, _handover.set(handover))
-        stack.enter_context(tags(*_tags(spec, mode)))
-        mark = stack.enter_context(reconcile.marked(mode.run_id, orchestrated=True))
+    with reconcile.marked(mode.run_id, orchestrated=True) as mark, tags(*_tags(spec, mode)), using(_handover, handover):
         try:
             state = flow_named(name)(spec, return_state=True)
         except Exception as error:
             if handover.outcome is None:
-                raise ConnectionError(
-                    f"Prefect could not start the flow: {error}. `--inline` needs no server."
-                ) from error
+                message = f"Prefect could not start the flow: {error}. `--inline` needs no server."
+                raise ConnectionError(message) from error
             state = None
         if state is not None and (state.is_completed() or state.is_failed()) and server.current() == local:
             mark.unlink()
@@ -98,14 +92,11 @@ def _run(spec: dict[str, Any], plan: Callable[[dict[str, Any]], Work]) -> Result
             # A tagged task asks the server for a concurrency slot before it starts, so our tags stay on the flow.
             stack.enter_context(TagsContext(current_tags=TagsContext.get().current_tags - {*_tags(spec, mode)}))
             if handover is None:
-                reconcile.tidy(orchestrated=True)
                 stack.callback(stack.enter_context(reconcile.marked(mode.run_id, orchestrated=True)).unlink)
                 with get_client(sync_client=True) as client:
                     client.update_flow_run(flow_run.id, tags=[*flow_run.tags, *_tags(spec, mode)])
-            cluster = None if spec.get("executor", "threads") == "threads" else spec["executor"]
-            outcome: Result | Exception = work(
-                replace(mode, executor=PrefectExecutor(cluster, stack), flow_run_id=flow_run.id)
-            )
+            executor = PrefectExecutor(spec.get("executor") or "threads", stack)
+            outcome: Result | Exception = work(replace(mode, executor=executor, flow_run_id=flow_run.id))
     except Exception as error:
         outcome = error
     if handover:
@@ -133,18 +124,15 @@ def _redacted(error: Exception) -> Exception:
 def _analysis(method: str, given: dict[str, Any]) -> Work:
     if given.get("method", method) != method:
         raise InputError(f"The spec says `method: {given['method']}`, but this is the flow {method}.")
-    return _planned({"method": method, **given})
+    return _planned(given, method=method)
 
 
-def _planned(given: dict[str, Any]) -> Work:
+def _planned(given: dict[str, Any], **defaults: Any) -> Work:
     of_format_1 = SCHEDULE_TAG in flow_run.tags and FORMAT_TAG not in flow_run.tags
-    if isinstance(given.get("data"), str | Path):
-        given = given | {"data": located(given["data"])}
-    return partial(analyse, Spec.of(given, stored=of_format_1).dated(flow_run.scheduled_start_time))
-
-
-def _bootstrap(given: dict[str, Any]) -> Work:
-    return _planned({"resamples": 1_000, **given})
+    keys = defaults | given
+    if isinstance(keys.get("data"), str | Path):
+        keys["data"] = located(keys["data"])
+    return partial(analyse, Spec.of(keys, stored=of_format_1).dated(flow_run.scheduled_start_time))
 
 
 def _study(given: dict[str, Any]) -> Work:
@@ -158,7 +146,7 @@ def _rerun(given: dict[str, Any]) -> Work:
 
 
 FOR_ANY_METHOD: dict[str, tuple[str, Callable[[dict[str, Any]], Work]]] = {
-    "bootstrap": ("The whole-pipeline bootstrap of the spec's method.", _bootstrap),
+    "bootstrap": ("The whole-pipeline bootstrap of the spec's method.", partial(_planned, resamples=1_000)),
     "simulate": ("A Monte Carlo study of Neyman's estimators.", _study),
     "rerun": ("Repeats the past run `run`, on its snapshot or on `data`, and compares.", _rerun),
 }

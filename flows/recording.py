@@ -2,12 +2,13 @@
 
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from neyman.errors import GateError, InputError, shareable
+from neyman.result import Result
 from neyman.runtime import cache, reconcile, requirements, snapshots, threads, tracking, versions
 from neyman.runtime.record import Record, new_run_id
 from neyman.tasks.step import Executor, Progress, Run, in_threads
@@ -23,6 +24,9 @@ class Mode:
     run_id: str = field(default_factory=new_run_id)
     flow_run_id: str | None = None
     """Set for a Prefect flow run. Only those are sent to MLflow."""
+
+
+Work = Callable[[Mode], Result]
 
 
 @contextmanager
@@ -41,10 +45,9 @@ def recorded(spec: dict[str, Any], method: str, workers: int | Literal["auto"], 
     )
     run = Run(record, mode.executor, threads.count(workers), mode.cache, mode.progress)
     with ExitStack() as stack:
-        if mode.flow_run_id:  # the flow has marked the run, and tidied
+        if mode.flow_run_id:  # the flow has marked the run
             stack.enter_context(tracking.posting(record.run_id))
         else:
-            reconcile.tidy(orchestrated=False)
             stack.callback(stack.enter_context(reconcile.marked(record.run_id, orchestrated=False)).unlink)
         record.save()
         try:

@@ -1,19 +1,17 @@
 """Repeating a past run from its record, without the cache."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from neyman.errors import InputError
 from neyman.flows.analysis import analyse
-from neyman.flows.recording import Mode
+from neyman.flows.recording import Work
 from neyman.inputs import archive
 from neyman.inputs.files import located
 from neyman.inputs.opening import open_source
 from neyman.inputs.source import Source, from_table
 from neyman.methods.learners.identity import identity, without_versions
-from neyman.result import Result
 from neyman.runtime import history, snapshots
 from neyman.runtime.record import Record
 from neyman.spec import Spec
@@ -23,7 +21,7 @@ LEFT_BEHIND = ("out", "gates", "executor", "threads", "data", "register_as")
 """A rerun replaces no output, and goes nowhere that someone else's record names."""
 
 
-def plan_rerun(run: str, data: Any = None, learner: Any = None) -> Callable[[Mode], Result]:
+def plan_rerun(run: str, data: Any = None, learner: Any = None) -> Work:
     """`run` is an id or an archive. `data` and `learner` stand in for what the record cannot hold."""
     original, packed = archive.read(Path(run)) if run.lower().endswith(".zip") else (history.find(run), None)
     if original.is_study:

@@ -20,6 +20,7 @@ from neyman.errors import shareable
 from neyman.estimation import Estimation
 from neyman.report.content import Details
 from neyman.runtime import threads as limits
+from neyman.runtime.cluster import dask_runner
 from neyman.tasks.step import Call, Outcome
 
 DASK_ATTEMPTS = 3
@@ -40,8 +41,9 @@ class _Parcel:
 class PrefectExecutor:
     """Runs one flow run's calls. A call depends on the calls whose values are among its arguments."""
 
-    def __init__(self, cluster: str | None, resources: ExitStack) -> None:
-        self._cluster, self._resources, self._dask = cluster, resources, None
+    def __init__(self, executor: str, resources: ExitStack) -> None:
+        self._cluster = None if executor == "threads" else executor
+        self._resources, self._dask = resources, None
         self._makers: dict[int, tuple[Callable[[], object], State[Any]]] = {}
 
     def __call__(self, calls: Sequence[Call[Any]], threads: int) -> Iterator[tuple[int, Outcome]]:
@@ -61,46 +63,40 @@ class PrefectExecutor:
 
     def _retried(self, batch: _Batch, threads: int) -> Iterator[tuple[int, State[Any]]]:
         """Dask drops spare copies of the batch, so a worker's death can lose it, and with it every waiting task."""
-        left = dict(enumerate(batch.calls))
+        left = list(range(len(batch.calls)))
         for retries in reversed(range(DASK_ATTEMPTS if self._cluster else 1)):
             if not left:
                 return
-            for position, state in self._states(batch, list(left.items()), threads):
+            for position, state in self._states(batch, list(left), threads):
                 if _parcel(state) or not retries:
-                    del left[position]
+                    left.remove(position)
                     yield position, state
 
-    def _states(
-        self, batch: _Batch, calls: Sequence[tuple[int, Call[Any]]], threads: int
-    ) -> Iterator[tuple[int, State[Any]]]:
+    def _states(self, batch: _Batch, positions: list[int], threads: int) -> Iterator[tuple[int, State[Any]]]:
         if len(batch.calls) == 1 or (threads == 1 and not self._cluster):
-            for position, call in calls:
+            for position in positions:
                 if not batch.stopped:
-                    yield (
-                        position,
-                        _task(call.step)(batch, position, call.label, wait_for=self._upstream(call), return_state=True),
-                    )
+                    call = batch.calls[position]
+                    task, upstream = _task(call.step), self._upstream(call)
+                    yield position, task(batch, position, call.label, wait_for=upstream, return_state=True)
             return
         with ExitStack() as stack:
             runner: Any
             if self._cluster:
-                from neyman.runtime.cluster import dask_runner
-
                 runner = self._dask = self._dask or self._resources.enter_context(dask_runner(self._cluster, threads))
                 shared = runner.client.scatter(batch, broadcast=True, hash=False)
             else:
                 runner, shared = stack.enter_context(ThreadPoolTaskRunner[Any](max_workers=threads)), batch
                 stack.callback(setattr, batch, "stopped", True)  # after Ctrl-C, the queued tasks end at once
-            futures = [
-                runner.submit(
-                    _task(call.step), {"batch": shared, "position": position, "label": call.label}, self._upstream(call)
-                )
-                for position, call in calls
-            ]
-            positions = {id(future): position for (position, _), future in zip(calls, futures, strict=True)}
+            futures = []
+            for position in positions:
+                call = batch.calls[position]
+                arguments = {"batch": shared, "position": position, "label": call.label}
+                futures.append(runner.submit(_task(call.step), arguments, self._upstream(call)))
+            position_of = dict(zip(map(id, futures), positions, strict=True))
             for future in as_completed(futures):
                 future.wait()
-                yield positions[id(future)], future.state
+                yield position_of[id(future)], future.state
 
     def _remember(self, value: object, state: State[Any]) -> None:
         for part in _parts(value, 2):

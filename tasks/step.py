@@ -7,7 +7,7 @@ runs whole estimators inside one task.
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from functools import partial
@@ -43,6 +43,10 @@ class Outcome:
     def cached(self) -> bool:
         return bool(self.hits) and all(self.hits)
 
+    def as_fit(self, name: str) -> Fit:
+        timing = {"started": self.started, "seconds": self.seconds}
+        return Fit(name=name, cached=self.cached, metrics=self.metrics, keys=self.keys, **timing)
+
 
 @dataclass
 class Call(Generic[R]):
@@ -53,7 +57,7 @@ class Call(Generic[R]):
 
     def run(self) -> Outcome:
         outcome = Outcome(self.use_cache)
-        with _using(_run, None), _using(_outcome, outcome):
+        with using(_run, None), using(_outcome, outcome):
             outcome.value = self.work()
         outcome.seconds = time.time() - outcome.started
         return outcome
@@ -93,10 +97,8 @@ class Run:
     stored: int = 0
     """Bytes added to the cache."""
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        with _using(_run, self):
-            yield
+    def active(self) -> AbstractContextManager[None]:
+        return using(_run, self)
 
     def execute(self, calls: Sequence[Call[R]]) -> list[R]:
         tell = self.progress or (lambda *_: None)
@@ -112,10 +114,7 @@ class Run:
             for position, one in sorted(outcomes.items()):
                 self.stored += one.stored
                 if one.hits:
-                    timing = {"started": one.started, "seconds": one.seconds}
-                    self.record.fits.append(
-                        Fit(name=calls[position].label, cached=one.cached, metrics=one.metrics, keys=one.keys, **timing)
-                    )
+                    self.record.fits.append(one.as_fit(calls[position].label))
         return [outcomes[position].value for position in range(len(calls))]
 
 
@@ -150,13 +149,13 @@ def gather(calls: Iterable[Call[R]]) -> list[R]:
     listed = list(calls)
     if listed and (run := _run.get()):
         return run.execute(listed)
-    with _using(_outcome, None):
+    with using(_outcome, None):
         return [call.work() for call in listed]
 
 
 def rehearse(work: Callable[[], object]) -> None:
     """Run `work` up to its first fit. It refuses exactly what the real run would refuse before fitting."""
-    with suppress(_FirstFit), _using(_rehearsing, True):
+    with suppress(_FirstFit), using(_rehearsing, True):
         work()
 
 
@@ -180,13 +179,15 @@ def cached(compute: Callable[[], Arrays], *depends_on: object, reusable: bool = 
         raise _FirstFit
     if (outcome := _outcome.get()) is None:
         return compute()
-    key = digest(fitting_code(), *depends_on) if outcome.use_cache and reusable else None
-    found = cache.load(key) if key else None
+    if not (outcome.use_cache and reusable):
+        outcome.hits.append(False)
+        return compute()
+    outcome.keys.append(key := digest(fitting_code(), *depends_on))
+    found = cache.load(key)
     outcome.hits.append(found is not None)
-    outcome.keys += [key] if key else []
     if found is None:
         found = compute()
-        outcome.stored += cache.store(key, found) if key else 0
+        outcome.stored += cache.store(key, found)
     return found
 
 
@@ -197,7 +198,7 @@ def measure(metrics: dict[str, float]) -> None:
 
 
 @contextmanager
-def _using(variable: ContextVar[Any], value: object) -> Iterator[None]:
+def using(variable: ContextVar[Any], value: object) -> Iterator[None]:
     token = variable.set(value)
     try:
         yield

@@ -12,19 +12,8 @@ if TYPE_CHECKING:
     from neyman.spec import Spec
     from neyman.studies.designs import Draw
 
-__all__ = [
-    "Draw",
-    "GateError",
-    "InputError",
-    "Result",
-    "Spec",
-    "estimate",
-    "load_forest",
-    "local_server",
-    "rerun",
-    "run",
-    "simulate",
-]
+__all__ = ["estimate", "load_forest", "local_server", "rerun", "run", "simulate"]
+__all__ += ["Draw", "GateError", "InputError", "Result", "Spec"]
 
 _MODULES = {
     "Draw": "studies.designs",

@@ -1,8 +1,9 @@
 """The Python interface."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 
 from neyman.errors import InputError
 from neyman.flows.analysis import analyse
-from neyman.flows.recording import Mode
+from neyman.flows.recording import Mode, Work
 from neyman.flows.reruns import plan_rerun
 from neyman.inputs.files import located, read_analysis, read_yaml
 from neyman.inputs.opening import is_workbook, open_source
@@ -102,13 +103,11 @@ def simulate(
 
     given = validated(Study, {**(read_yaml(study) if isinstance(study, str | Path) else study or {}), **keys})
     require_writable(given.out)
-    cells = plan(given)
-    return _carry_out(
-        "simulate", given.shareable(), lambda mode: run_study(given, mode, cells), inline, Mode(cache, progress)
-    )
+    work = partial(run_study, given, cells=plan(given))
+    return _carry_out("simulate", given.shareable(), work, inline, Mode(cache, progress))
 
 
-def _carry_out(flow: str, spec: dict[str, Any], work: Callable[[Mode], Result], inline: bool, mode: Mode) -> Result:
+def _carry_out(flow: str, spec: dict[str, Any], work: Work, inline: bool, mode: Mode) -> Result:
     if inline:
         return work(mode)
     with connected():

@@ -98,11 +98,10 @@ def as_table(parts: list[Matrix], index: pd.Index, within: Mask | bool = True) -
 def load_forest(source: str | Path) -> EffectModel:
     """A saved causal forest, given its file, the folder that holds it, or its run's id."""
     given = Path(source).expanduser()
-    path = given if given.is_file() else (given if given.is_dir() else folder("runs") / given) / FILE
-    if not path.is_file():
-        raise InputError(
-            f"There is no saved forest at '{source}'. Give {FILE}, its folder, or a causal_forest run's id."
-        )
+    place = given if given.exists() else folder("runs") / given
+    if not (path := given if given.is_file() else place / FILE).is_file():
+        advice = f"Give {FILE}, its folder, or a causal_forest run's id."
+        raise InputError(f"There is no saved forest at '{source}'. {advice}")
     try:
         with np.load(path, allow_pickle=False) as archive:
             text = archive["header"].tobytes()

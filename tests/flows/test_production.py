@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from urllib.parse import urlsplit
 
 import pytest
 from mlflow import MlflowClient
@@ -74,8 +75,18 @@ def test_a_schedule_fires_twice_on_fresh_data_and_both_runs_rerun_identically(co
     assert [neyman.rerun(one.run_id).diagnostics["rerun"] for one in (first, second)] == ["identical"] * 2
     cli("schedule", "pause", "nightly")
     assert "paused" in cli("schedule", "list")[1]
+    cli("schedule", "resume", "nightly")
+    assert "paused" not in (listed := cli("schedule", "list")[1]) and "every 0:00:10 (UTC)" in listed
     cli("schedule", "remove", "nightly")
     assert "Nothing is scheduled" in cli("schedule", "list")[1]
+
+
+def test_ui_serves_mlflow_until_it_is_stopped():
+    with background("-m", "neyman", "ui", "--no-browser", stdout=subprocess.PIPE, text=True) as ui, ui.stdout:
+        prefect, mlflow, _ = (ui.stdout.readline() for _ in range(3))
+        port = urlsplit(mlflow.split()[1]).port
+        assert server.current().url in prefect and server.answers(port)
+    eventually(lambda: not server.answers(port), 30)
 
 
 def test_a_failed_gate_fails_the_flow_run(confounded):

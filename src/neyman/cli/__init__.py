@@ -11,6 +11,7 @@ from threading import Timer
 from cyclopts import App, CycloptsError
 
 from neyman.errors import GateError, InputError
+from neyman.runtime import telemetry
 
 EXIT_SECONDS = 30
 COMMANDS = {
@@ -47,6 +48,7 @@ for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
 
 
 def main() -> None:
+    os.environ.update(telemetry.OFF)
     tokens = sys.argv[1:]
     command = next((token for token in tokens if not token.startswith("-")), None)
     try:

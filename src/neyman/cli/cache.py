@@ -19,12 +19,9 @@ def info() -> None:
 def prune(*, size: str | None = None, days: float | None = None) -> None:
     """Remove the least recently used fits. Records and snapshots are no part of the cache.
 
-    Parameters
-    ----------
-    size
-        How much to keep, such as 500MB, or 0. By default, the cap.
-    days
-        Also remove what has not been used for so many days.
+    Args:
+        size: How much to keep, such as 500MB, or 0. By default, the cap.
+        days: Also remove what has not been used for so many days.
     """
     print(f"Removed {_amount(cache.prune(cache.cap() if size is None else cache.size_in_bytes(size), days))}.")
 

@@ -12,12 +12,9 @@ STUDIES = Path(__file__).parents[1] / "studies" / "files"
 def example(name: str | None = None, folder: Path = Path(), /) -> None:
     """Copy an example, with its data, into a folder. With no name, list the examples.
 
-    Parameters
-    ----------
-    name
-        The example.
-    folder
-        Where to put it. No file there is overwritten.
+    Args:
+        name: The example.
+        folder: Where to put it. No file there is overwritten.
     """
     files = {path.stem: path for place in (EXAMPLES, STUDIES) for path in sorted(place.glob("*.yaml"))}
     if name is None:
@@ -33,12 +30,9 @@ def example(name: str | None = None, folder: Path = Path(), /) -> None:
     keys = read_yaml(chosen)
     paths = [chosen, Path(keys["data"])] if "data" in keys else [chosen]
     copies = {folder / path.name: path.read_bytes() for path in paths}
-    if changed := [
-        str(target) for target, content in copies.items() if target.exists() and target.read_bytes() != content
-    ]:
-        raise InputError(
-            f"{', '.join(changed)} is there already, and differs. Give another folder: neyman example {name} FOLDER"
-        )
+    changed = ", ".join(str(path) for path, content in copies.items() if path.exists() and path.read_bytes() != content)
+    if changed:
+        raise InputError(f"{changed} is there already, and differs. Give another folder: neyman example {name} FOLDER")
     folder.mkdir(parents=True, exist_ok=True)
     for target, content in copies.items():
         target.write_bytes(content)

@@ -1,4 +1,4 @@
-"""The spec's keys as flags, and `--set`."""
+"""The flags that commands share, the spec's keys as flags, and `--set`."""
 
 from collections.abc import Callable
 from inspect import Parameter as Argument
@@ -21,6 +21,8 @@ SPEC_KEYS = Group("Keys of the analysis, which override the file's", sort_key=2)
 
 Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 AsJson = Annotated[Switch, Parameter(name="--json")]
+ResultAsJson = Annotated[AsJson, Parameter(help="Print result.json alone on standard output.")]
+Inline = Annotated[Switch, Parameter(help="Give the same numbers with no Prefect server and no MLflow.")]
 Settings = Annotated[list[str] | None, Parameter(name="--set", consume_multiple=True, negative=())]
 
 
@@ -31,12 +33,10 @@ def add_key_flags(command: Callable[..., None], tokens: list[str]) -> None:
     """
     given = {token.partition("=")[0] for token in tokens if token.startswith("--") or token == "-h"} - OWN_FLAGS
     fields = registry.every_key(until={flag.lstrip("-").replace("-", "_") for flag in given})
-    arguments = {
-        one.name: one for one in signature(command).parameters.values() if one.kind is not Argument.VAR_KEYWORD
-    }
+    own = signature(command)
+    arguments = {name: one for name, one in own.parameters.items() if name != "flags"}
+    fields.pop("origin", None)
     for key, field in fields.items():
-        if key == "origin":
-            continue
         several = get_origin(field.annotation) is tuple or key == "folds"
         flag = Parameter(
             help=field.description, group=SPEC_KEYS, consume_multiple=several, negative=(), allow_leading_hyphen=False
@@ -44,7 +44,7 @@ def add_key_flags(command: Callable[..., None], tokens: list[str]) -> None:
         kind: Any = list[str] | None if several else str | None
         command.__annotations__[key] = annotation = Annotated[kind, flag]
         arguments[key] = Argument(key, Argument.KEYWORD_ONLY, default=None, annotation=annotation)
-    command.__signature__ = signature(command).replace(parameters=list(arguments.values()))  # type: ignore[attr-defined]
+    command.__signature__ = own.replace(parameters=list(arguments.values()))  # type: ignore[attr-defined]
 
 
 def spec_keys(analysis: Path | None, flags: dict[str, Any], settings: list[str] | None) -> dict[str, Any]:
@@ -53,15 +53,11 @@ def spec_keys(analysis: Path | None, flags: dict[str, Any], settings: list[str] 
         raise InputError(
             "Give an analysis file, or --data, --outcome, --treatment and --controls. `neyman example` copies a file."
         )
-    keys = with_settings((read_analysis(analysis) if analysis else {}) | _from_flags(flags), settings)
+    given = {key: _value(key, text) if isinstance(text, str) else text for key, text in flags.items()}
+    if len(folds := given.get("folds", ())) == 1:
+        given["folds"] = _value("folds", folds[0])
+    keys = with_settings((read_analysis(analysis) if analysis else {}) | given, settings)
     Spec.of(keys)
-    return keys
-
-
-def _from_flags(flags: dict[str, str | list[str]]) -> dict[str, Any]:
-    keys = {key: _value(key, given) if isinstance(given, str) else given for key, given in flags.items()}
-    if len(folds := keys.get("folds", ())) == 1:
-        keys["folds"] = _value("folds", folds[0])
     return keys
 
 

@@ -20,14 +20,10 @@ from neyman.runtime.record import Record
 def runs(name: str | None = None, /, *, limit: int = 20, as_json: AsJson = False) -> None:
     """List this home's runs, the newest first.
 
-    Parameters
-    ----------
-    name
-        Only the runs of this analysis.
-    limit
-        How many to list.
-    as_json
-        Print the list as JSON.
+    Args:
+        name: Only the runs of this analysis.
+        limit: How many to list.
+        as_json: Print the list as JSON.
     """
     reconcile.tidy(orchestrated=False)
     rows = list(islice((row for row in map(_row, history.run_ids()) if name in (None, row.get("name"))), max(limit, 0)))
@@ -48,18 +44,12 @@ def show(
 ) -> None:
     """Show a run. One whose record or outputs were altered is refused.
 
-    Parameters
-    ----------
-    run
-        Its id or a unique end of it, MLflow's id, or `last`.
-    verify
-        Also compare its seal with the copy in MLflow, which an edit on this machine cannot reach.
-    as_json
-        Print the whole record.
-    format
-        Print one of its tables alone, in this format.
-    table
-        Which: effects, or the key of a section, such as comparisons.
+    Args:
+        run: Its id or a unique end of it, MLflow's id, or `last`.
+        verify: Also compare its seal with the copy in MLflow, which an edit on this machine cannot reach.
+        as_json: Print the whole record.
+        format: Print one of its tables alone, in this format.
+        table: Which: effects, or the key of a section, such as comparisons.
     """
     record = history.find(run)
     if verify:
@@ -70,31 +60,33 @@ def show(
             raise InputError(f"The record of run {record.run_id} was altered after the run: MLflow holds another seal.")
     if as_json:
         print(record.model_dump_json(indent=1))
-        return
-    if format:
-        if record.result is None:
-            raise InputError(f"Run {record.run_id} is {record.status}, and has no tables.")
+    elif format is None:
+        _describe(record, verified=verify)
+    elif record.result is None:
+        raise InputError(f"Run {record.run_id} is {record.status}, and has no tables.")
+    else:
         print(tables.export(record.result, table, format), end="")
-        return
-    origin, here = record.spec.get("origin") or {}, records.path_of(record.run_id).exists()
+
+
+def _describe(record: Record, *, verified: bool) -> None:
+    origin, data = record.spec.get("origin"), record.data
+    file = origin and f"{origin['file']} at commit {origin['commit'] or 'none'}"
+    started = datetime.fromtimestamp(record.started).astimezone()
     facts = {
         "run": f"{record.run_id}, {record.status}. {record.error}",
-        "analysis": f"{record.name} ({record.method}), {_when(record)}",
-        "file": origin
-        and f"{origin['file']} at commit {origin['commit'] or 'none'}" + (", modified" if origin["modified"] else ""),
-        "data": record.data
-        and f"{record.data.source}, {record.data.rows:,} rows, fingerprint {record.data.fingerprint}",
+        "analysis": f"{record.name} ({record.method}), {started:%Y-%m-%d %H:%M %Z}",
+        "file": f"{file}, modified" if origin and origin["modified"] else file,
+        "data": data and f"{data.source}, {data.rows:,} rows, fingerprint {data.fingerprint}",
         "snapshot": "kept" if snapshots.claimed(record.run_id) else "none in this home",
         "rerun of": record.rerun_of,
         "versions": ", ".join(f"{name} {version}" for name, version in record.versions.items()),
-        "seal": f"{record.seal}, the same in MLflow" if verify else record.seal,
-        "folder": here and record.folder,
+        "seal": f"{record.seal}, the same in MLflow" if verified else record.seal,
+        "folder": records.path_of(record.run_id).exists() and record.folder,
     }
     print("\n".join(f"{key:9} {value}".rstrip() for key, value in facts.items() if value))
-    if record.result and record.result["effects"]:
+    if record.result and record.effects:
         print()
-        effects = words.effects_table(record.result["effects"])
-        terminal.show(terminal.table(effects, record.result["level"]))
+        terminal.show(terminal.table(words.effects_table(record.effects), record.result["level"]))
     for warning in (record.result or {}).get("warnings", ()):
         print(f"\nWarning: {warning}")
 
@@ -103,13 +95,10 @@ def compare(first: str, second: str = "last", /, *, as_json: AsJson = False) -> 
     """Say what differs between two runs in spec, data, code and versions, and how the estimates moved."""
     before, after = history.find(first), history.find(second)
     causes = comparison.causes(before, after)
-    moves = comparison.moves(*((record.result or {}).get("effects", []) for record in (before, after)))
+    moves = comparison.moves(before.effects, after.effects)
     if as_json:
-        print(
-            json.dumps(
-                {"first": before.run_id, "second": after.run_id, "differences": causes, "effects": moves}, indent=1
-            )
-        )
+        compared = {"first": before.run_id, "second": after.run_id, "differences": causes, "effects": moves}
+        print(json.dumps(compared, indent=1))
         return
     print(f"From {before.run_id} to {after.run_id}")
     for kind in ("spec", "data", "code", "versions", "platform"):
@@ -124,20 +113,16 @@ def export(
 ) -> None:
     """Pack a run into one archive that `neyman rerun` accepts on any machine.
 
-    Parameters
-    ----------
-    run
-        Its id or a unique end of it, MLflow's id, or `last`.
-    out
-        The archive to write. By default NAME-RUN_ID.zip, here.
-    data
-        Include the snapshot of the columns used.
+    Args:
+        run: Its id or a unique end of it, MLflow's id, or `last`.
+        out: The archive to write. By default NAME-RUN_ID.zip, here.
+        data: Include the snapshot of the columns used.
     """
     from neyman.inputs import archive
 
     record = history.find(run)
     name = "".join(letter if letter.isalnum() else "-" for letter in record.name) + f"-{record.run_id}.zip"
-    path = Path(name) if out is None else out / name if out.is_dir() else out
+    path = out / name if out and out.is_dir() else out or Path(name)
     if path.suffix.lower() != ".zip" or not path.parent.is_dir():
         raise InputError(f"--out must be a folder, or a file ending in .zip in one, found '{out}'.")
     archive.write(record, path, with_data=data)
@@ -147,20 +132,16 @@ def export(
 def delete(*runs: str, older_than: float | None = None) -> None:
     """Delete runs from this home: records, outputs, cached fits, and the snapshots that no other run shares.
 
-    Parameters
-    ----------
-    runs
-        Their ids. Prefect and MLflow, which hold no rows, keep their entries.
-    older_than
-        Delete every run that is more than so many days old.
+    Args:
+        runs: Their ids. Prefect and MLflow, which hold no rows, keep their entries.
+        older_than: Delete every run that is more than so many days old.
     """
     if not runs and older_than is None:
         raise InputError("Give the runs' ids, or --older-than DAYS.")
     chosen = [history.local_id(run) or history.find(run).run_id for run in runs]
     if older_than is not None:
-        chosen += [
-            one for one in history.run_ids() if time.time() - records.path_of(one).stat().st_mtime > older_than * 86_400
-        ]
+        cutoff = time.time() - older_than * 86_400
+        chosen += [one for one in history.run_ids() if records.path_of(one).stat().st_mtime < cutoff]
     history.delete(local := [one for one in dict.fromkeys(chosen) if records.path_of(one).exists()])
     print(f"Deleted {counted(len(local), 'run')}.")
 
@@ -170,7 +151,7 @@ def _row(run_id: str) -> dict[str, Any]:
         record = records.read(run_id)
     except InputError:
         return {"run_id": run_id, "status": "altered or unreadable"}
-    effect: dict[str, Any] = next(iter((record.result or {}).get("effects", ())), {})
+    effect = record.effects[0] if record.effects else {}
     return {
         "run_id": run_id,
         "name": record.name,
@@ -180,7 +161,3 @@ def _row(run_id: str) -> dict[str, Any]:
         "estimate": effect.get("estimate"),
         "se": effect.get("se"),
     }
-
-
-def _when(record: Record) -> str:
-    return f"{datetime.fromtimestamp(record.started).astimezone():%Y-%m-%d %H:%M %Z}"

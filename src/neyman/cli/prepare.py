@@ -33,12 +33,9 @@ controls:{controls}
 def check(analysis: Path | None = None, /, *, settings: Settings = None, **flags: Any) -> None:
     """Validate an analysis and its data, without fitting and without a server.
 
-    Parameters
-    ----------
-    analysis
-        A YAML file of the keys below.
-    settings
-        key=value pairs that override the file.
+    Args:
+        analysis: A YAML file of the keys below.
+        settings: key=value pairs that override the file.
     """
     keys = spec_keys(analysis, flags, settings)
     from neyman.api import prepare
@@ -64,18 +61,12 @@ def init(
 ) -> None:
     """Write a commented analysis file from a data file's columns, and a JSON Schema for editors beside it.
 
-    Parameters
-    ----------
-    data
-        The data file or URL.
-    outcome
-        The outcome's column.
-    treatment
-        The treatment's column. With both given, the other usable columns become the controls.
-    sheet
-        The sheet of an Excel file that has several.
-    out
-        The file to write. By default the data's name with .yaml, here.
+    Args:
+        data: The data file or URL.
+        outcome: The outcome's column.
+        treatment: The treatment's column. With both given, the other usable columns become the controls.
+        sheet: The sheet of an Excel file that has several.
+        out: The file to write. By default the data's name with .yaml, here.
     """
     from neyman.inputs.cells import Cells, Style, measure
     from neyman.inputs.columns import read_each

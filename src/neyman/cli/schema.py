@@ -16,9 +16,7 @@ def json_schema() -> dict[str, Any]:
     flat["properties"]["method"]["enum"] = list(registry.METHODS)
     rules = []
     for method in registry.every_method():
-        named = {"properties": {"method": {"const": method.name}, "grid": False}}
         required = [] if method.name == registry.DEFAULT else ["method"]
-        rules.append(
-            {"if": named | {"required": required}, "then": {"propertyNames": {"enum": ["method", *method.keys]}}}
-        )
+        named = {"properties": {"method": {"const": method.name}, "grid": False}, "required": required}
+        rules.append({"if": named, "then": {"propertyNames": {"enum": ["method", *method.keys]}}})
     return flat | {"required": [], "allOf": rules}

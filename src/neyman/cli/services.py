@@ -1,6 +1,5 @@
 """`neyman ui`, `neyman sync` and `neyman stop`."""
 
-import os
 import signal
 import sys
 import webbrowser
@@ -10,23 +9,19 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from neyman.options import without_credentials
-from neyman.runtime import server, telemetry, tracking
+from neyman.runtime import server, tracking
 from neyman.runtime.mlflow_address import destination
+from neyman.runtime.mlflow_ui import mlflow_ui
 
 
 def ui(*, browser: Annotated[bool, Parameter(show_default=False)] = True) -> None:
     """Open the Prefect and MLflow interfaces, until Ctrl-C.
 
-    Parameters
-    ----------
-    browser
-        Open them in a browser, besides printing their addresses.
+    Args:
+        browser: Open them in a browser, besides printing their addresses.
     """
-    os.environ.update(telemetry.OFF)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     from prefect.settings import get_current_settings
-
-    from neyman.runtime.mlflow_ui import mlflow_ui
 
     with ExitStack() as stack:
         if (settings := get_current_settings()).api.url:
@@ -34,17 +29,12 @@ def ui(*, browser: Annotated[bool, Parameter(show_default=False)] = True) -> Non
         else:
             local = stack.enter_context(server.running())
             prefect, login = local.url, f" (password: {local.login})"
-        if (mlflow := destination()).startswith(("http://", "https://")):
-            reach = ""
-        else:
-            mlflow, reach = (
-                stack.enter_context(mlflow_ui()),
-                " (no password: any user of this machine can reach it, no other can)",
-            )
-        print(
-            f"Prefect: {without_credentials(prefect)}{login}\nMLflow:  {without_credentials(mlflow)}{reach}",
-            flush=True,
-        )
+        mlflow, reach = destination(), ""
+        if not mlflow.startswith(("http://", "https://")):
+            mlflow = stack.enter_context(mlflow_ui())
+            reach = " (no password: any user of this machine can reach it, no other can)"
+        print(f"Prefect: {without_credentials(prefect)}{login}")
+        print(f"MLflow:  {without_credentials(mlflow)}{reach}", flush=True)
         if browser:
             webbrowser.open(prefect)
             webbrowser.open(mlflow)
@@ -59,10 +49,8 @@ def sync() -> None:
     try:
         tracking.sync()
     except Exception as error:
-        sys.exit(
-            f"Error: {len(tracking.unsent())} records are kept for later. {where} said: "
-            f"{without_credentials(str(error))}"
-        )
+        said = without_credentials(str(error))
+        sys.exit(f"Error: {len(tracking.unsent())} records are kept for later. {where} said: {said}")
     print(f"{where} is up to date; {waiting} sent.")
 
 

@@ -92,15 +92,11 @@ class Entry:
 def entries() -> list[Entry]:
     """The most recently used first."""
     files, root = _root()
-    found = [
-        Entry(
-            path,
-            info["size"],
-            info.get("mtime") if isinstance(info.get("mtime"), float) else files.modified(path).timestamp(),
-        )
-        for path, info in files.find(root, maxdepth=2, detail=True).items()
-        if _OURS.search(path)
-    ]
+    found = []
+    for path, info in files.find(root, maxdepth=2, detail=True).items():
+        if _OURS.search(path):
+            used = info["mtime"] if isinstance(info.get("mtime"), float) else files.modified(path).timestamp()
+            found.append(Entry(path, info["size"], used))
     return sorted(found, key=lambda entry: -entry.used)
 
 

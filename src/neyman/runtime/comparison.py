@@ -1,6 +1,6 @@
 """What differs between two runs: spec, data, code, and estimates."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ INCIDENTAL = RunOptions.model_fields.keys() - {"grid", "sheet"}
 """Keys that change no number."""
 TOLERANCE = 1e-6
 """In standard errors: what another processor's rounding may do."""
+PLATFORM = ("platform", "processor")
 NUMBERS = ("estimate", "se", "ci_low", "ci_high", "joint_low", "joint_high")
 
 
@@ -42,16 +43,13 @@ class Rerun:
 def drift(last: Record, record: Record, result: Mapping[str, Any]) -> Drift:
     """`result` has the new run's `effects`, `diagnostics` and `n`."""
     was = last.result or {}
-    growth, shifts, shares = (
-        result["n"] / was["n"] - 1,
-        moves(was["effects"], result["effects"]),
-        (clipped(was), clipped(result)),
-    )
+    growth, shares = result["n"] / was["n"] - 1, (clipped(was), clipped(result))
+    shifts = moves(last.effects, result["effects"])
     return Drift(last.run_id, growth, schema_changes(last, record), causes(last, record), shifts, shares)
 
 
 def rerun(original: Record, record: Record, after: list[dict[str, Any]]) -> Rerun:
-    before = (original.result or {})["effects"]
+    before = original.effects
     gap, found = distance(before, after), causes(original, record)
     python = ".".join(original.versions["python"].split(".")[:2])
     same: Literal["identical", "equal"] = "identical" if before == after else "equal"
@@ -72,23 +70,20 @@ def changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
 
 def causes(first: Record, second: Record) -> dict[str, list[str]]:
     """The differences that could move an estimate, by kind."""
-    specs = [
-        flat({key: value for key, value in current_spec(record).items() if key not in INCIDENTAL})
-        for record in (first, second)
-    ]
-    shared = specs[0].keys() & specs[1].keys() if second.rerun_of else specs[0].keys() | specs[1].keys()
-    platforms = [{key: record.versions.get(key) for key in ("platform", "processor")} for record in (first, second)]
-    versions = [
-        {key: value for key, value in record.versions.items() if key not in platforms[0]} for record in (first, second)
-    ]
+    was, now = (flat(_without(current_spec(record), INCIDENTAL)) for record in (first, second))
+    unshared = was.keys() ^ now.keys() if second.rerun_of else set()
     found = {
-        "spec": changed(*({key: spec[key] for key in spec if key in shared} for spec in specs)),
+        "spec": changed(_without(was, unshared), _without(now, unshared)),
         "data": list(_data(first, second)),
         "code": ["Neyman's source differs"] if first.code != second.code else [],
-        "versions": changed(*versions),
-        "platform": changed(*platforms),
+        "versions": changed(_without(first.versions, PLATFORM), _without(second.versions, PLATFORM)),
+        "platform": changed(*({key: record.versions.get(key) for key in PLATFORM} for record in (first, second))),
     }
     return {kind: phrases for kind, phrases in found.items() if phrases}
+
+
+def _without(values: Mapping[str, Any], keys: Container[str]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if key not in keys}
 
 
 def schema_changes(first: Record, second: Record) -> list[str]:
@@ -112,12 +107,10 @@ def moves(before: list[dict[str, Any]], after: list[dict[str, Any]]) -> list[dic
     first, second = ({effect["name"]: effect for effect in effects} for effects in (before, after))
     table = []
     for name in {**first, **second}:
-        was, now = first.get(name, {}), second.get(name, {})
-        known = was.get("se") and was.get("estimate") is not None and now.get("estimate") is not None
-        shift = (now["estimate"] - was["estimate"]) / was["se"] if known else None
-        table.append(
-            {"effect": name, "before": was.get("estimate"), "after": now.get("estimate"), "shift_in_se": shift}
-        )
+        was, now = first.get(name, {}).get("estimate"), second.get(name, {}).get("estimate")
+        se = first.get(name, {}).get("se")
+        shift = (now - was) / se if se and was is not None and now is not None else None
+        table.append({"effect": name, "before": was, "after": now, "shift_in_se": shift})
     return table
 
 

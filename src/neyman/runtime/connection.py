@@ -15,10 +15,8 @@ CHATTY = ("prefect.flow_runs", "prefect.task_runs", "prefect.events", "prefect._
 def local_server() -> Iterator[str]:
     """Within the block, Prefect flows use Neyman's local server, whose address is yielded."""
     # A proxy would see the password, and could not reach this machine's loopback anyway.
-    direct = {
-        "no_proxy": ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
-    }
-    with telemetry.environment(telemetry.OFF | direct), server.running() as local:
+    direct = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
+    with telemetry.environment(telemetry.OFF | {"no_proxy": direct}), server.running() as local:
         from prefect.settings import temporary_settings
 
         settings = {
@@ -35,8 +33,7 @@ def local_server() -> Iterator[str]:
 @contextmanager
 def connected() -> Iterator[None]:
     """Use the server that Prefect is configured with, else ours. Inside a user's flow, change nothing."""
-    with ExitStack() as stack:
-        stack.enter_context(telemetry.environment(telemetry.OFF))
+    with telemetry.environment(telemetry.OFF), ExitStack() as stack:
         from prefect import flow  # noqa: F401  This import sets up Prefect's loggers, so it comes first.
         from prefect.context import FlowRunContext, TaskRunContext
         from prefect.settings import get_current_settings

@@ -15,16 +15,12 @@ def failures(gates: Gates, result: Mapping[str, Any], drift: Drift | None) -> It
     if gates.min_rows is not None and n < gates.min_rows:
         yield f"min_rows is {gates.min_rows:,}, but {n:,} rows were used."
     if gates.max_clipped is not None and (clipped is None or clipped > gates.max_clipped):
-        yield f"max_clipped is {gates.max_clipped:g}, but " + (
-            "this method clips no propensity." if clipped is None else f"{clipped:.3g} of the rows were clipped."
-        )
+        found = "this method clips no propensity" if clipped is None else f"{clipped:.3g} of the rows were clipped"
+        yield f"max_clipped is {gates.max_clipped:g}, but {found}."
     if gates.max_se is not None and (se is None or se > gates.max_se):
-        yield f"max_se is {gates.max_se:g}, but the standard error is {'withheld' if se is None else f'{se:.4g}'}."
+        yield f"max_se is {gates.max_se:g}, but the standard error is {_figure(se)}."
     if (span := gates.estimate_between) and (estimate is None or not span[0] <= estimate <= span[1]):
-        yield (
-            f"estimate_between is {span[0]:g} to {span[1]:g}, "
-            f"but the estimate is {'withheld' if estimate is None else f'{estimate:.4g}'}."
-        )
+        yield f"estimate_between is {span[0]:g} to {span[1]:g}, but the estimate is {_figure(estimate)}."
     if gates.no_warnings and result["warnings"]:
         yield f"no_warnings is set, but there are {len(result['warnings'])}."
     if drift is None:
@@ -36,8 +32,12 @@ def failures(gates: Gates, result: Mapping[str, Any], drift: Drift | None) -> It
     if gates.max_shift is None:
         return
     for move in drift.moves:
-        if (shift := move["shift_in_se"]) is None or abs(shift) > gates.max_shift:
-            moved = (
-                "cannot be compared with the last run's" if shift is None else f"moved by {shift:+.2f} standard errors"
-            )
-            yield f"max_shift is {gates.max_shift:g}, but the effect of {move['effect']} {moved}."
+        failed = f"max_shift is {gates.max_shift:g}, but the effect of {move['effect']}"
+        if (shift := move["shift_in_se"]) is None:
+            yield f"{failed} cannot be compared with the last run's."
+        elif abs(shift) > gates.max_shift:
+            yield f"{failed} moved by {shift:+.2f} standard errors."
+
+
+def _figure(value: float | None) -> str:
+    return "withheld" if value is None else f"{value:.4g}"

@@ -38,13 +38,11 @@ def find(given: str) -> Record:
     raise InputError(f"There is no run '{given}', here or in MLflow. `neyman runs` lists them.")
 
 
-def readable() -> Iterator[Record | InputError]:
-    """Every local run, the newest first, or why its record cannot be read."""
+def readable() -> Iterator[Record]:
+    """Every local run whose record is intact, the newest first."""
     for run_id in run_ids():
-        try:
+        with suppress(InputError):
             yield records.read(run_id)
-        except InputError as refusal:
-            yield refusal
 
 
 def last_good(name: str) -> Record | None:
@@ -69,8 +67,6 @@ def delete(run_ids: list[str]) -> None:
     for pointer in folder("last-good").iterdir():  # fall back on the good run before a deleted one
         if pointer.read_text() in run_ids:
             pointer.unlink()
-            good = (
-                one for one in readable() if isinstance(one, Record) and one.status == "finished" and not one.rerun_of
-            )
+            good = (one for one in readable() if one.status == "finished" and not one.rerun_of)
             if earlier := next((one for one in good if digest(one.name) == pointer.name), None):
                 mark_good(earlier)

@@ -35,6 +35,14 @@ def write_whole(path: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
+@contextmanager
+def locked(path: Path, kind: int = fcntl.LOCK_EX) -> Iterator[IO[str]]:
+    """Wait for the file's lock, and hold it until the block ends."""
+    with path.open("a") as lock:
+        fcntl.flock(lock, kind)
+        yield lock
+
+
 def taken(lock: IO[str], kind: int = fcntl.LOCK_EX) -> bool:
     """Whether another holds the file's lock. If not, the caller now does, until it closes the file or dies."""
     try:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from math import isfinite
 from pathlib import Path
@@ -18,7 +19,6 @@ from neyman.errors import InputError
 from neyman.runtime import record as records
 from neyman.runtime.home import folder
 from neyman.runtime.mlflow_address import destination, embedded_store
-from neyman.runtime.mlflow_models import register
 from neyman.runtime.record import Data, Record, flat
 
 SHARED_FILES = ("record.json", "result.json", "report.html")
@@ -54,35 +54,27 @@ def send(run_id: str) -> None:
     earlier = _search(mlflow, place, f"tags.`{RUN_ID}` = '{run_id}'")
     if earlier and (earlier[0].info.status != "RUNNING" or earlier[0].info.lifecycle_stage == "deleted"):
         return
-    parent = (
-        earlier[0] if earlier else mlflow.create_run(place, _milliseconds(record.started), _tags(record), run_id)
-    ).info.run_id
-    params = _by_key(flat({**record.spec, "tags": None, "version": record.versions}))
-    mlflow.log_batch(
-        parent, _metrics(_results(record), ended), [Param(key, _text(value)) for key, value in params.items()]
-    )
+    run = earlier[0] if earlier else mlflow.create_run(place, _milliseconds(record.started), _tags(record), run_id)
+    parent = run.info.run_id
+    keys = _by_key(flat({**record.spec, "tags": None, "version": record.versions}))
+    mlflow.log_batch(parent, _metrics(_results(record), ended), [Param(key, _text(keys[key])) for key in keys])
     if record.data:
         mlflow.log_inputs(parent, [_dataset(record.name, record.data)])
     for name in SHARED_FILES:
         if (record.folder / name).exists():
             mlflow.log_artifact(parent, str(record.folder / name))
     if record.status == "finished":
-        register(mlflow, record, parent)
+        _register(mlflow, record, parent)
     children = _search(mlflow, place, f"tags.`mlflow.parentRunId` = '{parent}'") if earlier else []
     begun = {child.data.tags.get("neyman.fit"): child for child in children}
     for position, fit in enumerate(record.fits):
-        tags = {
-            "mlflow.parentRunId": parent,
-            "neyman.fit": str(position),
-            "neyman.cache": "hit" if fit.cached else "miss",
-        }
+        hit = "hit" if fit.cached else "miss"
+        tags = {"mlflow.parentRunId": parent, "neyman.fit": str(position), "neyman.cache": hit}
         child = begun.get(str(position)) or mlflow.create_run(place, _milliseconds(fit.started), tags, fit.name[:250])
         if child.info.status == "RUNNING":
             end = _milliseconds(fit.started + fit.seconds)
-            mlflow.log_batch(
-                child.info.run_id,
-                _metrics({**fit.metrics, "seconds": fit.seconds, "cache_hit": fit.cached}, end),
-            )
+            metrics = _metrics({**fit.metrics, "seconds": fit.seconds, "cache_hit": fit.cached}, end)
+            mlflow.log_batch(child.info.run_id, metrics)
             mlflow.set_terminated(child.info.run_id, "FINISHED", end)
     mlflow.set_terminated(parent, "FINISHED" if record.status == "finished" else "FAILED", ended)
 
@@ -101,6 +93,23 @@ def download(run_id: str) -> Record | None:
     if record.seal != runs[0].data.tags[SEAL]:
         raise InputError(f"The record of run {run_id} in MLflow was altered: it does not match the tag {SEAL}.")
     return record
+
+
+def _register(mlflow: MlflowClient, record: Record, run: str) -> None:
+    """For `register_as`, add a pyfunc model of the forest's own file, with no pickle, unless this run has one."""
+    name, forest = record.spec.get("register_as"), record.folder / "forest.npz"
+    if not (name and forest.exists()) or mlflow.search_model_versions(f"name = '{name}' and run_id = '{run}'"):
+        return
+    from mlflow.pyfunc import save_model
+
+    with TemporaryDirectory() as scratch:
+        model = str(Path(scratch) / "model")
+        needs = [pin.partition("  #")[0] for pin in record.requirements]
+        save_model(model, loader_module="neyman.model", data_path=str(forest), pip_requirements=needs)
+        mlflow.log_artifacts(run, model, "model")
+    with suppress(MlflowException):  # it may exist; any other fault shows in the next call
+        mlflow.create_registered_model(name)
+    mlflow.create_model_version(name, f"{mlflow.get_run(run).info.artifact_uri}/model", run)
 
 
 def _search(mlflow: MlflowClient, place: str, condition: str) -> list[Run]:
@@ -123,15 +132,10 @@ def _tags(record: Record) -> dict[str, str]:
 def _results(record: Record) -> dict[str, Any]:
     if record.result is None:
         return {}
-    effects = record.result["effects"]
+    result, effects = record.result, record.effects
+    headline = effects[0] if effects else {}
     others = {effect["name"]: effect for effect in effects} if len(effects) > 1 else {}
-    found = {
-        **(effects[0] if effects else {}),
-        "n": record.result["n"],
-        "fits": record.result["fits"],
-        "effects": others,
-    }
-    return flat(record.result["diagnostics"] | found)
+    return flat(result["diagnostics"] | headline | {"n": result["n"], "fits": result["fits"], "effects": others})
 
 
 def _dataset(name: str, data: Data) -> DatasetInput:

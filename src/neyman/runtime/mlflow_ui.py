@@ -2,15 +2,14 @@
 
 import os
 import signal
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from subprocess import DEVNULL, Popen
 
 from neyman.runtime import telemetry, tracking
 from neyman.runtime.home import folder
 from neyman.runtime.mlflow_address import destination
+from neyman.runtime.processes import detach, python
 from neyman.runtime.server import answers, free_port
 
 
@@ -22,36 +21,12 @@ def mlflow_ui() -> Iterator[str]:
     client(destination())  # creates a new store under its lock
     tracking.sync()
     port, log = free_port(5000), folder() / "mlflow-ui.log"
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
-    settings = {
-        "MLFLOW_BACKEND_STORE_URI": destination(),
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    }
-    with log.open("wb") as output:
-        process = Popen(
-            command,
-            env=os.environ | telemetry.OFF | settings,
-            cwd=folder(),
-            stdin=DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
+    command = python("mlflow", "server", "--host", "127.0.0.1", "--port", port, "--workers", 1)
+    settings = {"MLFLOW_BACKEND_STORE_URI": destination(), "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    process = detach(command, log, env=os.environ | telemetry.OFF | settings, cwd=folder())
     try:
         while not answers(port):
-            if process.poll() is not None:
+            if process.returncode is not None:
                 raise OSError(f"MLflow's interface did not start; see {log}.")
             time.sleep(0.1)
         yield f"http://127.0.0.1:{port}"

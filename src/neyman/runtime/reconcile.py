@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from neyman.errors import InputError
 from neyman.options import without_credentials
@@ -15,16 +14,14 @@ from neyman.runtime.home import drafted, folder, taken
 from neyman.runtime.record import Record
 from neyman.sample import digest
 
-if TYPE_CHECKING:
-    from prefect.client.orchestration import SyncPrefectClient
-
 RUN_TAG = "neyman.run_id:{}"
 """On each flow run, from its creation."""
 
 
 @contextmanager
 def marked(run_id: str, *, orchestrated: bool) -> Iterator[Path]:
-    """Yields the mark, which the run removes once it has ended in good order."""
+    """Tidies, then yields the mark, which the run removes once it has ended in good order."""
+    tidy(orchestrated=orchestrated)
     mark = _marks(orchestrated) / run_id
     with drafted(mark) as draft:
         lock = draft.open("w")
@@ -42,29 +39,28 @@ def tidy(*, orchestrated: bool) -> None:
                 continue
             record = _ended(mark.name)
             if orchestrated:
-                from prefect.client.orchestration import get_client
-
                 time.sleep(0 if settled else server.FLUSH_SECONDS)  # its last tasks may not be recorded yet
                 settled = True
-                with get_client(sync_client=True) as client:
-                    end_in_prefect(client, mark.name, finished=record is not None and record.status == "finished")
+                _end_in_prefect(mark.name, finished=record is not None and record.status == "finished")
                 if record:
                     tracking.post(record.run_id)
             mark.unlink()
 
 
-def end_in_prefect(client: "SyncPrefectClient", run_id: str, *, finished: bool) -> None:
+def _end_in_prefect(run_id: str, *, finished: bool) -> None:
+    from prefect.client.orchestration import get_client
     from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
     from prefect.states import Completed, Crashed
 
     ours = FlowRunFilter.model_validate({"tags": {"all_": [RUN_TAG.format(run_id)]}})
     unfinished = TaskRunFilter.model_validate({"state": {"type": {"any_": ["PENDING", "RUNNING"]}}})
     lost = "The process or the server was killed."
-    for task in client.read_task_runs(flow_run_filter=ours, task_run_filter=unfinished):
-        client.set_task_run_state(task.id, Crashed(message=lost), force=True)
-    for flow_run in client.read_flow_runs(flow_run_filter=ours):
-        if not (flow_run.state and flow_run.state.is_final()):
-            client.set_flow_run_state(flow_run.id, Completed() if finished else Crashed(message=lost), force=True)
+    with get_client(sync_client=True) as client:
+        for task in client.read_task_runs(flow_run_filter=ours, task_run_filter=unfinished):
+            client.set_task_run_state(task.id, Crashed(message=lost), force=True)
+        for flow_run in client.read_flow_runs(flow_run_filter=ours):
+            if not (flow_run.state and flow_run.state.is_final()):
+                client.set_flow_run_state(flow_run.id, Completed() if finished else Crashed(message=lost), force=True)
 
 
 def _ended(run_id: str) -> Record | None:

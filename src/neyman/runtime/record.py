@@ -86,6 +86,10 @@ class Record(Part):
     def is_study(self) -> bool:
         return "designs" in self.spec
 
+    @property
+    def effects(self) -> list[dict[str, Any]]:
+        return self.result["effects"] if self.result else []
+
     def save(self) -> None:
         outputs = (path for path in self.folder.glob("[!.]*") if path.name != "record.json" and path.is_file())
         self.files = {path.name: _file_digest(path) for path in outputs}
@@ -107,10 +111,8 @@ class Record(Part):
         raise InputError(f"The record of {where} was altered after the run: it does not match its seal.")
 
     def verify_outputs(self) -> None:
-        paths = {self.folder / name: expected for name, expected in self.files.items()}
-        if altered := [
-            path.name for path, expected in paths.items() if path.exists() and _file_digest(path) != expected
-        ]:
+        present = [name for name in self.files if (self.folder / name).exists()]
+        if altered := [name for name in present if _file_digest(self.folder / name) != self.files[name]]:
             raise InputError(f"{', '.join(altered)} of run {self.run_id} was altered after the run.")
 
 

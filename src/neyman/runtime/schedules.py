@@ -1,10 +1,11 @@
 """Schedules, as Prefect deployments. By default they go to a work pool of this home's own, which `serve` works."""
 
 import asyncio
+import logging
 import secrets
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import UTC, datetime
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from filelock import FileLock
@@ -17,14 +18,17 @@ from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.deployments.runner import RunnerDeployment
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
-from prefect.schedules import Schedule
+from prefect.schedules import Cron, Interval, Schedule
 from prefect.types.entrypoint import EntrypointType
 from prefect.workers.process import ProcessWorker
 
 from neyman.errors import InputError, suggest
 from neyman.runtime import telemetry
+from neyman.runtime.connection import connected
 from neyman.runtime.home import folder, taken
 from neyman.runtime.migrations import FORMAT_TAG, SCHEDULE_TAG
+
+SHORTEST = timedelta(seconds=10)
 
 
 def own_pool() -> str:
@@ -36,24 +40,37 @@ def own_pool() -> str:
         return path.read_text()
 
 
+def timetable(cron: str | None, interval: str | None, timezone: str | None) -> Schedule:
+    import pandas as pd
+
+    if cron:
+        with suppress(ValueError):
+            return Cron(cron, timezone=timezone)
+        raise InputError(f"--cron needs five fields, such as '0 6 * * 1', found '{cron}'.")
+    with suppress(ValueError):
+        text = str(interval)
+        if (every := pd.Timedelta(text.replace("d", "D", 1) if text.endswith("d") else text)) >= SHORTEST:
+            return Interval(every.to_pytimedelta(), timezone=timezone)
+    raise InputError(f"--interval needs a unit and at least 10 seconds, such as 30min, 6h or 1day, found '{interval}'.")
+
+
 def add(flow: Flow[..., Any], spec: dict[str, Any], schedule: Schedule, pool: str | None) -> None:
     """Record the deployment, in place of any of the same name in the same pool."""
-    with get_client(sync_client=True) as client:
+    with _client() as client:
         pool = pool or _created(client)
         try:
             client.read_work_pool(pool)
         except ObjectNotFound:
-            raise InputError(
-                f"There is no work pool '{pool}'. {suggest(pool, [one.name for one in client.read_work_pools()])}"
-            ) from None
-        earlier = [one for one in _deployments(client) if one.name == spec["name"]]
+            known = [one.name for one in client.read_work_pools()]
+            raise InputError(f"There is no work pool '{pool}'. {suggest(pool, known)}") from None
+        name = spec["name"]
+        earlier = [one for one in _deployments(client) if one.name == name]
         if others := [one.work_pool_name for one in earlier if one.work_pool_name != pool]:
-            raise InputError(
-                f"'{spec['name']}' is already scheduled on the pool {others[0]}. Remove it, or choose another `name`."
-            )
+            advice = "Remove it, or choose another `name`."
+            raise InputError(f"'{name}' is already scheduled on the pool {others[0]}. {advice}")
         deployment = RunnerDeployment.from_flow(
             flow,
-            name=spec["name"],
+            name=name,
             schedule=schedule,
             parameters={"spec": spec},
             tags=[SCHEDULE_TAG, FORMAT_TAG],
@@ -68,48 +85,46 @@ def add(flow: Flow[..., Any], spec: dict[str, Any], schedule: Schedule, pool: st
                 client.delete_deployment(one.id)
 
 
-def listing() -> Iterator[dict[str, Any]]:
-    with get_client(sync_client=True) as client:
-        for one in _deployments(client):
-            when: Any = one.schedules[0].schedule if one.schedules else None
-            active = not one.paused and any(schedule.active for schedule in one.schedules)
-            upcoming, last = (_run(client, one, scheduled=scheduled) for scheduled in (True, False))
-            yield {
+def listing() -> list[dict[str, Any]]:
+    with _client() as client:
+        return [
+            {
                 "name": one.name,
-                "schedule": f"{getattr(when, 'cron', None) or f'every {when.interval}'} ({when.timezone})"
-                if when
-                else "none",
-                "state": "paused"
-                if not active
-                else "served"
-                if _served(client, one.work_pool_name or "")
-                else "not served",
-                "next_run": upcoming,
-                "last_run": last,
+                "schedule": _timing(one.schedules[0].schedule) if one.schedules else "none",
+                "state": _state(client, one),
+                "next_run": _run(client, one, scheduled=True),
+                "last_run": _run(client, one, scheduled=False),
                 "pool": one.work_pool_name,
             }
+            for one in _deployments(client)
+        ]
 
 
-def set_active(name: str, active: bool) -> None:
-    with get_client(sync_client=True) as client:
+def set_active(name: str, *, active: bool) -> None:
+    with _client() as client:
         deployment = _named(client, name)
         for schedule in deployment.schedules:
             client.update_deployment_schedule(deployment.id, schedule.id, active=active)
 
 
 def remove(name: str) -> None:
-    with get_client(sync_client=True) as client:
+    with _client() as client:
         client.delete_deployment(_named(client, name).id)
 
 
 def serve() -> None:
     """Work this home's pool until interrupted, one run at a time, since each uses every core."""
-    with (folder("serve") / "serving").open("a") as lock:
+    with _client() as client, (folder("serve") / "serving").open("a") as lock:
         if taken(lock):
             raise InputError("`neyman serve` is already running for this home.")
-        with get_client(sync_client=True) as client:
-            pool = _created(client)
-        asyncio.run(ProcessWorker(work_pool_name=pool, limit=1).start(printer=lambda *_: None))
+        logging.getLogger("prefect.flow_runs").setLevel(logging.INFO)
+        asyncio.run(ProcessWorker(work_pool_name=_created(client), limit=1).start(printer=lambda *_: None))
+
+
+@contextmanager
+def _client() -> Iterator[SyncPrefectClient]:
+    with connected(), get_client(sync_client=True) as client:
+        yield client
 
 
 def _created(client: SyncPrefectClient) -> str:
@@ -120,9 +135,8 @@ def _created(client: SyncPrefectClient) -> str:
 
 
 def _deployments(client: SyncPrefectClient) -> list[DeploymentResponse]:
-    return client.read_deployments(
-        deployment_filter=DeploymentFilter.model_validate({"tags": {"all_": [SCHEDULE_TAG]}})
-    )
+    ours = DeploymentFilter.model_validate({"tags": {"all_": [SCHEDULE_TAG]}})
+    return client.read_deployments(deployment_filter=ours)
 
 
 def _named(client: SyncPrefectClient, name: str) -> DeploymentResponse:
@@ -132,22 +146,26 @@ def _named(client: SyncPrefectClient, name: str) -> DeploymentResponse:
     return known[name]
 
 
-def _served(client: SyncPrefectClient, pool: str) -> bool:
-    if pool == own_pool():
+def _timing(when: Any) -> str:
+    return f"{getattr(when, 'cron', None) or f'every {when.interval}'} ({when.timezone})"
+
+
+def _state(client: SyncPrefectClient, deployment: DeploymentResponse) -> str:
+    if deployment.paused or not any(schedule.active for schedule in deployment.schedules):
+        return "paused"
+    if (pool := deployment.work_pool_name or "") == own_pool():
         with (folder("serve") / "serving").open("a") as lock:
-            return taken(lock)
-    return any(worker.status == WorkerStatus.ONLINE for worker in client.read_workers_for_work_pool(pool))
+            served = taken(lock)
+    else:
+        served = any(worker.status == WorkerStatus.ONLINE for worker in client.read_workers_for_work_pool(pool))
+    return "served" if served else "not served"
 
 
 def _run(client: SyncPrefectClient, deployment: DeploymentResponse, *, scheduled: bool) -> str | None:
     states = {"any_" if scheduled else "not_any_": ["SCHEDULED"]}
-    runs = client.read_flow_runs(
-        flow_run_filter=FlowRunFilter.model_validate(
-            {"deployment_id": {"any_": [deployment.id]}, "state": {"type": states}}
-        ),
-        sort=FlowRunSort.EXPECTED_START_TIME_ASC if scheduled else FlowRunSort.EXPECTED_START_TIME_DESC,
-        limit=1,
-    )
+    wanted = FlowRunFilter.model_validate({"deployment_id": {"any_": [deployment.id]}, "state": {"type": states}})
+    order = FlowRunSort.EXPECTED_START_TIME_ASC if scheduled else FlowRunSort.EXPECTED_START_TIME_DESC
+    runs = client.read_flow_runs(flow_run_filter=wanted, sort=order, limit=1)
     if not runs:
         return None
     when = (runs[0].expected_start_time or datetime.now(UTC)).astimezone()

@@ -14,16 +14,16 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from subprocess import DEVNULL, Popen
 from threading import Event, Thread
 
 from filelock import FileLock
 
 from neyman.runtime import telemetry
-from neyman.runtime.home import folder, taken, write_whole
+from neyman.runtime.home import folder, locked, taken, write_whole
+from neyman.runtime.processes import detach, python
 
 IDLE_MINUTES = 30
 START_SECONDS = 300
@@ -58,8 +58,7 @@ def running() -> Iterator[Server]:
                 if not _alive(place):
                     _ensure(place)
 
-    with (place / "lease").open("a") as lease:
-        fcntl.flock(lease, fcntl.LOCK_SH)
+    with locked(place / "lease", fcntl.LOCK_SH) as lease:
         try:
             server = _ensure(place)
             Thread(target=revive, daemon=True).start()
@@ -111,53 +110,31 @@ def _ensure(place: Path) -> Server:
 def _start(place: Path, last: Server | None) -> Server:
     login = last.login if last else f"neyman:{secrets.token_urlsafe(24)}"
     server = Server(free_port(last.port if last else 0), login, _versions())
-    print(
-        f"Starting a Prefect server at 127.0.0.1:{server.port}, until idle or `neyman stop`.",
-        file=sys.stderr,
-    )
-    with (place / "alive").open("a") as alive, (place / "server.log").open("wb") as log:
-        fcntl.flock(alive, fcntl.LOCK_EX)
-        arguments = (
-            alive.fileno(),
-            server.port,
-            float(os.environ.get("NEYMAN_IDLE_MINUTES", IDLE_MINUTES)) * 60,
-        )
-        watchdog = Popen(
-            [sys.executable, "-P", "-m", "neyman.runtime.watchdog", *map(str, arguments)],
-            cwd=place,
-            env=_environment(place, server),
-            pass_fds=[alive.fileno()],
-            start_new_session=True,
-            stdin=DEVNULL,
-            stdout=log,
-            stderr=log,
-        )
-    Thread(target=watchdog.wait, daemon=True).start()
-    server = Server(server.port, login, server.versions, watchdog.pid)
+    print(f"Starting a Prefect server at 127.0.0.1:{server.port}, until idle or `neyman stop`.", file=sys.stderr)
+    log, idle_seconds = place / "server.log", float(os.environ.get("NEYMAN_IDLE_MINUTES", IDLE_MINUTES)) * 60
+    with locked(place / "alive") as alive:
+        command = python("neyman.runtime.watchdog", alive.fileno(), server.port, idle_seconds)
+        watchdog = detach(command, log, cwd=place, env=_environment(place, server), pass_fds=[alive.fileno()])
+    server = replace(server, group=watchdog.pid)
     write_whole(place / "server.json", json.dumps(asdict(server)).encode())
     deadline = time.monotonic() + START_SECONDS
     while not answers(server.port):
         if not _alive(place) or time.monotonic() > deadline:
             _kill(place)
-            raise ConnectionError(
-                f"The local Prefect server did not start; see {place / 'server.log'}. `--inline` needs none."
-            )
+            raise ConnectionError(f"The local Prefect server did not start; see {log}. `--inline` needs none.")
         time.sleep(0.05)
     return server
 
 
 def _environment(place: Path, server: Server) -> dict[str, str]:
-    services = {
-        "TASK_RUN_RECORDER_BATCH_SIZE": "500",
-        "TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
-        # On SQLite these two stall flows for seconds. Automations are for a team's own server.
-        "TRIGGERS_ENABLED": "false",
-        "EVENT_PERSISTER_ENABLED": "false",
-    }
     return {
         **{key: os.environ[key] for key in INHERITED if key in os.environ},
         **telemetry.OFF,
-        **{f"PREFECT_SERVER_SERVICES_{key}": value for key, value in services.items()},
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+        # On SQLite these two stall flows for seconds. Automations are for a team's own server.
+        "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
         "PREFECT_HOME": str(place),
         "PREFECT_API_URL": f"{server.url}/api",
         "PREFECT_SERVER_API_AUTH_STRING": server.login,

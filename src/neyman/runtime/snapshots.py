@@ -3,46 +3,41 @@
 import fcntl
 import json
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from neyman.runtime.home import folder, taken, write_whole
+from neyman.runtime.home import folder, locked, taken, write_whole
 
+CLAIMS = ("snapshots", "claims")
 SWEEP_SECONDS = 3600
 
 
-@contextmanager
-def in_use() -> Iterator[None]:
+def in_use() -> AbstractContextManager[object]:
     """Nothing is removed during this block, so a run can write its snapshot before it claims it."""
-    with (folder("snapshots", "claims") / ".lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_SH)
-        yield
+    return locked(folder(*CLAIMS) / ".lock", fcntl.LOCK_SH)
 
 
 def claim(run_id: str, snapshot: Path, days: float | None) -> None:
     until = None if days is None else time.time() + days * 86_400
-    write_whole(
-        folder("snapshots", "claims") / run_id, json.dumps({"snapshot": snapshot.name, "until": until}).encode()
-    )
+    write_whole(folder(*CLAIMS) / run_id, json.dumps({"snapshot": snapshot.name, "until": until}).encode())
 
 
 def claimed(run_id: str) -> Path | None:
     """The run's snapshot, if it has one and its time is not up."""
     try:
-        found = json.loads((folder("snapshots", "claims") / run_id).read_bytes())
+        found = json.loads((folder(*CLAIMS) / run_id).read_bytes())
     except FileNotFoundError:
         return None
     return folder("snapshots") / str(found["snapshot"]) if (found["until"] or float("inf")) > time.time() else None
 
 
 def release(run_id: str) -> None:
-    (folder("snapshots", "claims") / run_id).unlink(missing_ok=True)
+    (folder(*CLAIMS) / run_id).unlink(missing_ok=True)
 
 
 def sweep(*, now: bool = False) -> None:
     """Remove what no run claims: `now`, waiting for runs in progress, or else when due and convenient."""
-    claims = folder("snapshots", "claims")
+    claims = folder(*CLAIMS)
     with (claims / ".lock").open("a") as lock:
         if now:
             fcntl.flock(lock, fcntl.LOCK_EX)

@@ -8,8 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
-from subprocess import DEVNULL, Popen
-from threading import Thread
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
@@ -18,6 +16,7 @@ from neyman.options import without_credentials
 from neyman.runtime import telemetry
 from neyman.runtime.home import folder, taken
 from neyman.runtime.mlflow_address import destination, reachable
+from neyman.runtime.processes import detach, python
 
 if TYPE_CHECKING:
     from neyman.runtime.record import Record
@@ -52,20 +51,13 @@ def posting(run_id: str) -> Iterator[None]:
             post(run_id)
             if not up.result():
                 where = without_credentials(destination())
-                print(
-                    f"MLflow at {where} does not answer. The record is kept, "
-                    "and is sent by a later run or `neyman sync`.",
-                    file=sys.stderr,
-                )
+                advice = "The record is kept, and is sent by a later run or `neyman sync`."
+                print(f"MLflow at {where} does not answer. {advice}", file=sys.stderr)
 
 
 def post(run_id: str) -> None:
     (outbox() / f"{run_id}.unsent").touch()
-    with (outbox() / "writer.log").open("ab") as log:
-        writer = Popen(
-            [sys.executable, "-P", "-m", __name__], stdin=DEVNULL, stdout=log, stderr=log, start_new_session=True
-        )
-    Thread(target=writer.wait, daemon=True).start()
+    detach(python(__name__), outbox() / "writer.log", "ab")
 
 
 def fetch(run_id: str) -> "Record | None":

@@ -24,12 +24,8 @@ def libraries(*names: str) -> dict[str, str]:
 
 def environment() -> dict[str, str]:
     installed = libraries("neyman", *NUMERICAL, "pandas", "pyarrow", "prefect", "mlflow")
-    return {
-        "python": platform.python_version(),
-        "platform": f"{platform.system()} {platform.machine()}",
-        "processor": _processor(),
-        **installed,
-    }
+    machine = {"platform": f"{platform.system()} {platform.machine()}", "processor": _processor()}
+    return {"python": platform.python_version(), **machine, **installed}
 
 
 @cache

@@ -8,22 +8,11 @@ from pathlib import Path
 from subprocess import Popen, TimeoutExpired
 
 from neyman.runtime.home import taken
+from neyman.runtime.processes import python
 
 
 def watch(alive: int, port: int, idle_seconds: float) -> None:
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "prefect",
-        "server",
-        "start",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    server = Popen(command, pass_fds=[alive])
+    server = Popen(python("prefect", "server", "start", "--host", "127.0.0.1", "--port", port), pass_fds=[alive])
     with Path("lease").open() as lease:
         while server.poll() is None:
             state = os.fstat(lease.fileno())
