@@ -1,4 +1,4 @@
-"""The spec's keys as flags, and `--set`."""
+"""The flags that commands share, the spec's keys as flags, and `--set`."""
 
 from collections.abc import Callable
 from inspect import Parameter as Argument
@@ -8,10 +8,10 @@ from typing import Annotated, Any, get_origin
 
 from cyclopts import Group, Parameter
 
+from neyman import registry
 from neyman.errors import InputError
 from neyman.inputs.files import parse_yaml, read_analysis
 from neyman.options.estimators import Learners
-from neyman.registry import every_key
 from neyman.spec import Spec
 
 OWN_FLAGS = {"--set", "--json", "--inline", "--no-cache"}
@@ -21,6 +21,8 @@ SPEC_KEYS = Group("Keys of the analysis, which override the file's", sort_key=2)
 
 Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 AsJson = Annotated[Switch, Parameter(name="--json")]
+ResultAsJson = Annotated[AsJson, Parameter(help="Print result.json alone on standard output.")]
+Inline = Annotated[Switch, Parameter(help="Give the same numbers with no Prefect server and no MLflow.")]
 Settings = Annotated[list[str] | None, Parameter(name="--set", consume_multiple=True, negative=())]
 
 
@@ -30,13 +32,11 @@ def add_key_flags(command: Callable[..., None], tokens: list[str]) -> None:
     Some methods are slow to import, so only as many are asked for their keys as these tokens need.
     """
     given = {token.partition("=")[0] for token in tokens if token.startswith("--") or token == "-h"} - OWN_FLAGS
-    fields = every_key(until={flag.lstrip("-").replace("-", "_") for flag in given})
-    arguments = {
-        one.name: one for one in signature(command).parameters.values() if one.kind is not Argument.VAR_KEYWORD
-    }
+    fields = registry.every_key(until={flag.lstrip("-").replace("-", "_") for flag in given})
+    own = signature(command)
+    arguments = {name: one for name, one in own.parameters.items() if name != "flags"}
+    fields.pop("origin", None)
     for key, field in fields.items():
-        if key == "origin":
-            continue
         several = get_origin(field.annotation) is tuple or key == "folds"
         flag = Parameter(
             help=field.description, group=SPEC_KEYS, consume_multiple=several, negative=(), allow_leading_hyphen=False
@@ -44,7 +44,7 @@ def add_key_flags(command: Callable[..., None], tokens: list[str]) -> None:
         kind: Any = list[str] | None if several else str | None
         command.__annotations__[key] = annotation = Annotated[kind, flag]
         arguments[key] = Argument(key, Argument.KEYWORD_ONLY, default=None, annotation=annotation)
-    command.__signature__ = signature(command).replace(parameters=list(arguments.values()))  # type: ignore[attr-defined]
+    command.__signature__ = own.replace(parameters=list(arguments.values()))  # type: ignore[attr-defined]
 
 
 def spec_keys(analysis: Path | None, flags: dict[str, Any], settings: list[str] | None) -> dict[str, Any]:
@@ -53,21 +53,17 @@ def spec_keys(analysis: Path | None, flags: dict[str, Any], settings: list[str] 
         raise InputError(
             "Give an analysis file, or --data, --outcome, --treatment and --controls. `neyman example` copies a file."
         )
-    keys = with_settings((read_analysis(analysis) if analysis else {}) | _from_flags(flags), settings)
+    given = {key: _value(key, text) if isinstance(text, str) else text for key, text in flags.items()}
+    if len(folds := given.get("folds", ())) == 1:
+        given["folds"] = _value("folds", folds[0])
+    keys = with_settings((read_analysis(analysis) if analysis else {}) | given, settings)
     Spec.of(keys)
-    return keys
-
-
-def _from_flags(flags: dict[str, str | list[str]]) -> dict[str, Any]:
-    keys = {key: _value(key, given) if isinstance(given, str) else given for key, given in flags.items()}
-    if len(folds := keys.get("folds", ())) == 1:
-        keys["folds"] = _value("folds", folds[0])
     return keys
 
 
 def with_settings(keys: dict[str, Any], settings: list[str] | None) -> dict[str, Any]:
     """Apply each `key=value`, where the key may be a dotted path and the value is YAML."""
-    for setting in settings or ():
+    for setting in sorted(settings or (), key=lambda text: "learner." in text):  # its roles depend on the others
         path, equals, text = setting.partition("=")
         if not equals:
             raise InputError(f"--set takes key=value, found '{setting}'.")
@@ -87,7 +83,9 @@ def _opened(learner: str | None, key: str, keys: dict[str, Any]) -> dict[str, An
         return {}
     if key not in Learners.model_fields:
         return {"kind": learner}
-    return {role: learner for role in Learners.model_fields if role != "instrument" or keys.get("instruments")}
+    options = registry.find(keys.get("method") or registry.DEFAULT).options
+    roles = Learners.model_fields if keys.get("instruments") else getattr(options, "learned", ("outcome", "treatment"))
+    return dict.fromkeys(roles, learner)
 
 
 def _value(key: str, text: str) -> Any:
