@@ -84,7 +84,8 @@ def _opened(learner: str | None, key: str, keys: dict[str, Any]) -> dict[str, An
     if key not in Learners.model_fields:
         return {"kind": learner}
     options = registry.find(keys.get("method") or registry.DEFAULT).options
-    roles = Learners.model_fields if keys.get("instruments") else getattr(options, "learned", ("outcome", "treatment"))
+    instrumented = keys.get("instruments") or "designs" in keys  # a study's design may bring instruments
+    roles = Learners.model_fields if instrumented else getattr(options, "learned", ("outcome", "treatment"))
     return dict.fromkeys(roles, learner)
 
 
