@@ -7,8 +7,8 @@ from neyman.estimation import Effect, Estimation, Index
 from neyman.evidence.selection import CoefficientIntervals, CpPath
 from neyman.method import NUMBER, Feature, Method, Roles
 from neyman.methods.selection.coefficients.kinds import EVERY_KIND, IDENTICAL_ERRORS, obstacles
+from neyman.methods.selection.coefficients.selected_model import selected_model
 from neyman.methods.selection.polynomial import polynomials
-from neyman.methods.selection.summary import selected_model
 from neyman.options.lasso import CpOptions, PostSelectionOptions
 from neyman.report import estimands
 from neyman.report.sections.selection import OBSTACLES

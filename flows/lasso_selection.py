@@ -2,7 +2,7 @@
 
 from neyman.estimation import Estimation
 from neyman.method import ANY, USUAL, Feature, Method, Roles
-from neyman.methods.selection import instruments, summary
+from neyman.methods.selection import instruments
 from neyman.methods.selection.controls import chosen
 from neyman.options.lasso import DoubleSelectionOptions, LassoIvOptions
 from neyman.report import estimands
@@ -52,7 +52,7 @@ def instruments_after_selection(sample: Sample, options: LassoIvOptions) -> Esti
         cleared = instruments.informative(lasso.select_for_instruments(setting, options))
     first_stage = lasso.estimate_instrumented(setting, residuals, cleared, options)
     choices = list(dict.fromkeys(name for one in steps.values() for name in one.names))
-    evidence = [first_stage, summary.selected(setting, steps)]
+    evidence = [first_stage, setting.selected(steps)]
     return Estimation(estimands.AFTER_SELECTING_INSTRUMENTS, first_stage.headline, evidence, choices)
 
 

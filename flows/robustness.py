@@ -13,7 +13,7 @@ from neyman.estimation import Estimation
 from neyman.evidence.general import CompleteCases
 from neyman.evidence.robustness import Placebos, Sensitivity, Shuffles
 from neyman.inputs.missing import incomplete
-from neyman.methods.sensitivity.benchmarks import benchmark
+from neyman.methods.sensitivity.bounds import benchmark
 from neyman.options.analysis import Confounding
 from neyman.sample import Column, Rows, Sample
 from neyman.spec import Analysis
@@ -27,7 +27,7 @@ def questioned(found: Estimation, sample: Sample, analysis: Analysis) -> Estimat
     options = analysis.options
     plain = replace(analysis, options=options.model_copy(update={"sensitivity": None, "benchmark": ()}))
     if options.graph:
-        from neyman.methods.graphs.summary import summarise  # networkx is slow to import
+        from neyman.methods.graphs.verdict import summarise  # networkx is slow to import
 
         found = found.adding(summarise(options.graph, sample))
     if options.confounding and sample.benchmarks:

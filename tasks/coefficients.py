@@ -7,7 +7,7 @@ import numpy as np
 from neyman.estimation import Effect
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.selection.coefficients.kinds import intervals
-from neyman.methods.selection.coefficients.model import Noise, noise, whole_sample_lasso
+from neyman.methods.selection.coefficients.selected_model import Noise, noise, whole_sample_lasso
 from neyman.methods.selection.setting import Setting
 from neyman.options.lasso import Interval, PostSelectionOptions
 from neyman.runtime.cache import Arrays

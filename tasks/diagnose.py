@@ -2,14 +2,13 @@
 
 from neyman.estimation import Evidence
 from neyman.methods.crossfit import Solved
-from neyman.methods.diagnostics import fits, instruments, overlap, residuals
-from neyman.methods.diagnostics.arms import arms
-from neyman.methods.diagnostics.comparisons import comparisons
+from neyman.methods.diagnostics import fits, instrument_strength, overlap
+from neyman.methods.diagnostics.comparisons import arms, comparisons
 from neyman.methods.scores.doubly_robust import Target
 from neyman.tasks.step import Step, step
 
-anderson_rubin = Step("Anderson-Rubin set", instruments.first_stage)
-describe_compliance = Step("compliance", instruments.compliance)
+anderson_rubin = Step("Anderson-Rubin set", instrument_strength.first_stage)
+describe_compliance = Step("compliance", instrument_strength.compliance)
 
 
 @step("diagnose")
@@ -18,7 +17,7 @@ def diagnose(solved: Solved, *, plot_residuals: bool = False) -> list[Evidence]:
     sample, first = solved.sample, solved.crossed[0]
     evidence = [*overlap.require_variation(sample, first, solved.options), comparisons(sample, solved.options)]
     if plot_residuals:
-        evidence += residuals.binned(sample, first)
+        evidence += fits.residual_bins(sample, first)
     return [*evidence, *fits.evidence(solved)]
 
 
@@ -37,4 +36,8 @@ def diagnose_average(solved: Solved, target: Target) -> list[Evidence]:
 
 @step("diagnose")
 def diagnose_instrumented(solved: Solved) -> list[Evidence]:
-    return [*instruments.require_variation(solved), comparisons(solved.sample, solved.options), *fits.evidence(solved)]
+    return [
+        *instrument_strength.require_variation(solved),
+        comparisons(solved.sample, solved.options),
+        *fits.evidence(solved),
+    ]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from neyman.estimation import Evidence
 from neyman.methods.crossfit import CrossFit
 from neyman.methods.did import aggregation
+from neyman.methods.did.cell_scores import Scores, scores
 from neyman.methods.did.cohorts import Cohort, cohorts_of
-from neyman.methods.did.effects import Scores, scores
 from neyman.methods.did.layout import Layout, layout_of
 from neyman.options.did import DidOptions
 from neyman.sample import Sample

@@ -12,9 +12,8 @@ from neyman.estimation import Evidence
 from neyman.evidence.general import RowTable
 from neyman.methods.crossfit import CrossFit, Solved
 from neyman.methods.diagnostics import fits, overlap
-from neyman.methods.diagnostics.arms import arms
-from neyman.methods.diagnostics.comparisons import comparisons
-from neyman.methods.heterogeneity import averages, summary
+from neyman.methods.diagnostics.comparisons import arms, comparisons
+from neyman.methods.heterogeneity import averages
 from neyman.methods.heterogeneity.causal_tree import causal_tree
 from neyman.methods.heterogeneity.scores import Residuals, training_for
 from neyman.methods.scores.doubly_robust import Target
@@ -117,8 +116,8 @@ def diagnose_forest(solved: Solved, model: EffectModel, cate: pd.DataFrame, opti
     sample, modifiers = solved.sample, solved.sample.effect_modifiers
     evidence = [
         RowTable("cate", cate),
-        summary.row_effects(sample, cate, model.forest.trees, options.level),
-        summary.importance(modifiers, importance(model.forest, model.views, len(modifiers))),
+        averages.row_effects(sample, cate, model.forest.trees, options.level),
+        averages.importance(modifiers, importance(model.forest, model.views, len(modifiers))),
     ]
     if sample.treatments[0].binary:
         effects, target = cate["cate"].to_numpy(), Target(clip=options.clip)

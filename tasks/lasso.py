@@ -9,7 +9,7 @@ import numpy as np
 from neyman.estimation import Evidence
 from neyman.methods.lasso.candidates import Candidates
 from neyman.methods.lasso.fit import Lasso
-from neyman.methods.selection import controls, instruments, summary
+from neyman.methods.selection import controls, instruments
 from neyman.methods.selection.instruments import Residuals
 from neyman.methods.selection.setting import Setting, expand, select
 from neyman.options.lasso import DoubleSelectionOptions, LassoOptions
@@ -72,13 +72,13 @@ def select_controls(setting: Setting, options: LassoOptions, first_stages: Seque
     lassos = _each(
         setting, setting.controls, tasks | _by_effect(setting, f"lasso of {fitted}".strip(), targets), options
     )
-    return dict(zip(["outcome", *summary.labels(setting, f"{fitted}treatment")], lassos, strict=True))
+    return dict(zip(["outcome", *setting.labels(f"{fitted}treatment")], lassos, strict=True))
 
 
 def select_first_stages(setting: Setting, options: LassoOptions) -> Steps:
     """Of each treatment, on controls and instruments."""
     lassos = _each(setting, setting.everything, _by_effect(setting, "first stage of", setting.treatments), options)
-    return dict(zip(summary.labels(setting, "first stage"), lassos, strict=True))
+    return dict(zip(setting.labels("first stage"), lassos, strict=True))
 
 
 def select_for_instruments(setting: Setting, options: LassoOptions) -> list[Lasso]:
@@ -104,7 +104,7 @@ def clear_instruments(setting: Setting) -> Matrix:
 
 @step("diagnose")
 def diagnose_selection(setting: Setting, steps: Steps, options: DoubleSelectionOptions) -> list[Evidence]:
-    selected = summary.selected(setting, steps)
+    selected = setting.selected(steps)
     return (
-        [selected, summary.comparisons(setting, list(steps.values()), options)] if options.comparisons else [selected]
+        [selected, controls.comparisons(setting, list(steps.values()), options)] if options.comparisons else [selected]
     )

@@ -6,8 +6,7 @@ from importlib import import_module
 
 from neyman.estimation import Effect, Evidence
 from neyman.methods.crossfit import CrossFit, Solved, features_of
-from neyman.methods.diagnostics import fits
-from neyman.methods.riesz import summary
+from neyman.methods.diagnostics import fits, representer
 from neyman.methods.riesz.functional import Functional, functional_of
 from neyman.methods.riesz.score import RepresenterFit, Stacked, stack
 from neyman.methods.splits import Split
@@ -21,7 +20,7 @@ from neyman.tasks.step import cached, gather, measure, step
 @step("read functional")
 def read_functional(sample: Sample, options: RieszOptions) -> tuple[Functional, Evidence]:
     functional = functional_of(sample, options)
-    return functional, summary.require_support(functional, options)
+    return functional, representer.require_support(functional, options)
 
 
 def fit_representers(functional: Functional, splits: Sequence[Split], options: RieszOptions) -> list[RepresenterFit]:
@@ -64,4 +63,4 @@ def stack_representers(
 def diagnose_representer(
     solved: Solved, functional: Functional, stacked: Sequence[Stacked], effect: Effect
 ) -> list[Evidence]:
-    return [*summary.evidence(solved.sample, functional, stacked, effect), *fits.evidence(solved)]
+    return [*representer.evidence(solved.sample, functional, stacked, effect), *fits.evidence(solved)]

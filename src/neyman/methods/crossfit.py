@@ -10,9 +10,7 @@ import numpy as np
 from neyman.estimation import Effect
 from neyman.methods.features import Features
 from neyman.methods.fixed_effects import demeaning
-from neyman.methods.inference.intervals import pointwise
-from neyman.methods.inference.moment import Moment, Solution, solve
-from neyman.methods.inference.variance import Estimates, median, with_errors
+from neyman.methods.inference import Estimates, Moment, Solution, median, pointwise, solve, with_errors
 from neyman.methods.learners import stack
 from neyman.methods.learners.recalibration import recalibrated
 from neyman.methods.nuisance import Mean
@@ -68,9 +66,8 @@ def assemble(sample: Sample, fits: Sequence[FoldFit], stacked_roles: Collection[
             within = demeaning(sample)
             candidates.update({label: within(values) for label, values in candidates.items()})
         if mean.role in stacked_roles:
-            crossed.predictions[name], crossed.weights[name] = stack.blend(
-                features_of(sample, mean.also), mean, candidates
-            )
+            features = features_of(sample, mean.also)
+            crossed.predictions[name], crossed.weights[name] = stack.blend(features, mean, candidates)
         else:
             (crossed.predictions[name],) = candidates.values()
             crossed.weights[name] = dict.fromkeys(candidates, 1.0)

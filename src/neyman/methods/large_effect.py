@@ -4,9 +4,6 @@ E[Y | X] = θm + g. Fitted directly, it repeats m with other errors than m̂ has
 −θE[(m̂ − m)²]. Where that matters, g is fitted to Y − Dθ̃ for a first estimate θ̃, and E[Y | X] is taken as θ̃m̂ + ĝ.
 """
 
-from collections.abc import Mapping
-from dataclasses import replace
-
 import numpy as np
 
 from neyman.methods.crossfit import CrossFit
@@ -23,7 +20,7 @@ LARGE = 1 / 3
 def first_estimate(sample: Sample, crossed: CrossFit) -> Vector | None:
     """θ̃, if it is large. A yes/no outcome keeps its fit, which is a probability."""
     root = np.sqrt(sample.w)
-    y, *d = (root * (mean.target.values - crossed.predictions[name]) for name, mean in crossed.means.items())
+    y, *d = (root * one for one in partially_linear.residuals(sample, crossed.predictions))
     sizes = np.linalg.norm(d, axis=1)
     if sample.outcome.binary or not sizes.all():
         return None
@@ -41,19 +38,12 @@ def restored(sample: Sample, crossed: CrossFit, effects: Vector) -> CrossFit:
     """From fits of `NET` and of the treatments, those that partialling out takes."""
     means = partially_linear.nuisances(sample)
     treatments = list(means)[1:]
-
-    def whole(net: Vector, fitted: Mapping[str, Vector]) -> Vector:
-        return np.asarray(net + effects @ [fitted[name] for name in treatments])
-
-    alone = {
-        label: whole(net, {name: crossed.candidates[name].get(label, crossed.predictions[name]) for name in treatments})
-        for label, net in crossed.candidates[NET].items()
-    }
-    return replace(
-        crossed,
-        means=means,
-        predictions={"outcome": whole(crossed.predictions[NET], crossed.predictions)}
-        | {name: crossed.predictions[name] for name in treatments},
-        candidates={"outcome": alone} | {name: crossed.candidates[name] for name in treatments},
-        weights={"outcome": crossed.weights[NET]} | {name: crossed.weights[name] for name in treatments},
-    )
+    whole = CrossFit(crossed.folds, means, {}, {}, {})
+    for name, source in zip(means, (NET, *treatments), strict=True):
+        whole.predictions[name], whole.weights[name] = crossed.predictions[source], crossed.weights[source]
+        whole.candidates[name] = dict(crossed.candidates[source])
+    whole.predictions["outcome"] = crossed.predictions[NET] + effects @ [crossed.predictions[d] for d in treatments]
+    for label, net in crossed.candidates[NET].items():
+        fitted = [crossed.candidates[d].get(label, crossed.predictions[d]) for d in treatments]
+        whole.candidates["outcome"][label] = net + effects @ fitted
+    return whole

@@ -81,16 +81,8 @@ def _grid(clusters: tuple[Column, ...], folds: int, rng: np.random.Generator, re
         sides.append(_deal(units, np.zeros_like(units), folds, rng))
     blocks = Blocks(sides[0] * folds + sides[1], grouped=True)
     cells = [cell for cell in product(range(folds), repeat=2) if (blocks.labels == cell[0] * folds + cell[1]).any()]
-    return tuple(
-        Split(
-            blocks,
-            tuple(k * folds + m for k, m in cells if k != i and m != j),
-            (i * folds + j,),
-            repeat,
-            fold,
-        )
-        for fold, (i, j) in enumerate(cells)
-    )
+    trains = [tuple(k * folds + m for k, m in cells if k != i and m != j) for i, j in cells]
+    return tuple(Split(blocks, trains[fold], (i * folds + j,), repeat, fold) for fold, (i, j) in enumerate(cells))
 
 
 def _strata(sample: Sample) -> Rows:

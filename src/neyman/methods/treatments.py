@@ -55,6 +55,4 @@ def assignments(sample: Sample) -> list[Assignment]:
         if dummies.sum(axis=1).max() == 1:
             arm = Column("arm", dummies @ np.arange(1.0, len(names) + 1), ("none", *names))
             return [Assignment(arm, tuple(Index(name, arm=name) for name in names))]
-    return [
-        Assignment(one, effects_of(one), tuple(other for other in treatments if other is not one)) for one in treatments
-    ]
+    return [Assignment(d, effects_of(d), tuple(other for other in treatments if other is not d)) for d in treatments]

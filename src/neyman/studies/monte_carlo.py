@@ -66,14 +66,12 @@ def _conditional(predicted: pd.DataFrame, truth: np.ndarray, level: float) -> di
 def summarise(marks: pd.DataFrame, track: Sequence[str]) -> dict[str, Any]:
     """One design and estimator. Several effects are pooled, and Monte Carlo errors go by replication."""
     found: dict[str, Any] = {}
-    if "estimate" in marks and marks["estimate"].notna().any():
+    known = marks.dropna(axis="columns", how="all").columns
+    if "estimate" in known:
         error = marks["estimate"] - marks["truth"]
-        found |= {
-            "bias": error.mean(),
-            "rmse": np.sqrt((error**2).mean()),
-            "se_over_sd": marks["se"].mean() / error.std(),
-        }
-    if "covered" in marks and marks["covered"].notna().any():
+        found |= {"bias": error.mean(), "rmse": np.sqrt((error**2).mean())}
+        found["se_over_sd"] = marks["se"].mean() / error.std()
+    if "covered" in known:
         coverage = marks["covered"].mean()
         misses = (marks["covered"] - coverage).groupby(marks["replication"]).sum()
         found |= {
@@ -84,11 +82,7 @@ def summarise(marks: pd.DataFrame, track: Sequence[str]) -> dict[str, Any]:
         }
         if withheld := int((marks["covered"].isna() & marks["estimate"].notna()).sum()):
             found["no_interval"] = withheld
-    found |= {
-        key: marks[key].mean()
-        for key in (*CONDITIONAL, "joint_coverage", *track)
-        if key in marks and marks[key].notna().any()
-    }
+    found |= {key: marks[key].mean() for key in (*CONDITIONAL, "joint_coverage", *track) if key in known}
     if refused := int(marks["refusal"].ne("").sum()):
         found["refused"] = refused
     return {key: value if isinstance(value, int) else float(value) for key, value in found.items()}

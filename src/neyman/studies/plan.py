@@ -109,10 +109,8 @@ def _designs(entry: dict[str, Any], seed: int) -> Iterator[tuple[str, Design, ob
         try:
             signature(function).bind(None, **parameters)
         except TypeError as error:
-            raise InputError(
-                f"designs: '{title}' {error}. Its parameters: "
-                f"{', '.join(list(signature(function).parameters)[1:]) or 'none'}."
-            ) from None
+            known = ", ".join(list(signature(function).parameters)[1:]) or "none"
+            raise InputError(f"designs: '{title}' {error}. Its parameters: {known}.") from None
         shown = [f"{key}={value}" for key, value in parameters.items() if label is None or len(varied[key]) > 1]
         known_by = None if own_code and cache_key is None else [title, cache_key, parameters]
         yield " ".join([str(label or title), *shown]), partial(function, **parameters), known_by

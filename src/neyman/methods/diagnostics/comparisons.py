@@ -1,16 +1,21 @@
-"""The estimates that stand beside the headline: no adjustment, and least squares."""
+"""The estimates that stand beside the headline: no adjustment, least squares, and each arm's mean outcome."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from neyman.errors import InputError
+from neyman.estimation import Effect
+from neyman.evidence.cross_fitting import Arms
 from neyman.evidence.general import Comparisons
+from neyman.methods.crossfit import Solved
 from neyman.methods.features import numeric
-from neyman.methods.inference.intervals import pointwise
-from neyman.methods.inference.variance import infer
+from neyman.methods.inference import infer, joined, median, pointwise
+from neyman.methods.inference.contrasts import logarithms, ratios
 from neyman.methods.learners import gram
+from neyman.methods.scores.doubly_robust import Target, arm_means
 from neyman.methods.scores.partially_linear import regression
 from neyman.methods.treatments import effects_of, regressors
 from neyman.options.analysis import AnalysisOptions
@@ -41,6 +46,19 @@ def comparisons(sample: Sample, options: AnalysisOptions) -> Comparisons:
     return Comparisons(by_estimator)
 
 
+def arms(solved: Solved, target: Target) -> Arms:
+    """With the risk ratio for a yes/no outcome. Its interval is symmetric in logarithms."""
+    means = solved.with_score(lambda sample, predictions: joined(arm_means(sample, predictions, target)))
+    effects, risk_ratios = means.effects, []
+    count = len(effects) // 2
+    if solved.sample.outcome.binary and all((split.estimate > 0).all() for split in means.by_split):
+        by_split = [logarithms(ratios(split, range(count), range(count, 2 * count))) for split in means.by_split]
+        for log in pointwise(median(by_split), solved.options.level):
+            ratio, low, high = (None if x is None else math.exp(x) for x in (log.estimate, log.ci_low, log.ci_high))
+            risk_ratios.append(Effect(log.name, ratio, None, low, high))
+    return Arms(effects[:count], effects[count:], risk_ratios)
+
+
 def _residuals(sample: Sample, targets: Matrix) -> Matrix:
     """Of least squares on the controls, which are read a run of rows at a time and never held side by side."""
     columns = [part.values for control in sample.controls for part in numeric(control)]
@@ -59,7 +77,6 @@ def _residuals(sample: Sample, targets: Matrix) -> Matrix:
     coefficients = gram.inverse(sums[:size, :size]) @ sums[:size, size:]
     residuals = targets.copy(order="F")
     for rows in runs:
-        residuals[rows] -= (
-            coefficients[0] + (np.array([values[rows] for values in columns]) - shifts).T @ coefficients[1:]
-        )
+        x = (np.array([values[rows] for values in columns]) - shifts).T
+        residuals[rows] -= coefficients[0] + x @ coefficients[1:]
     return residuals

@@ -10,13 +10,14 @@ import pandas as pd
 
 from neyman.errors import InputError
 from neyman.estimation import Effect, Evidence
-from neyman.evidence.cross_fitting import CandidatesAlone, Learners, Splits
+from neyman.evidence.cross_fitting import CandidatesAlone, Learners, ResidualBins, Splits
 from neyman.evidence.general import Clusters, RowTable
 from neyman.methods.crossfit import CrossFit, Solved, constant_loss, loss, solve_repeats
-from neyman.methods.inference.intervals import pointwise
-from neyman.methods.inference.moment import Solution
+from neyman.methods.inference import Solution, pointwise
 from neyman.methods.inference.variance import effective_clusters
 from neyman.sample import Sample
+
+ROWS_PER_BIN = 25
 
 
 def evidence(solved: Solved) -> Iterator[Evidence]:
@@ -57,6 +58,19 @@ def influence_table(sample: Sample, solutions: Sequence[Solution], effects: slic
     names = [index.name for index in solutions[0].index[effects]]
     splits = (dict(zip(names, one.influence.T[effects] * sample.n, strict=True)) for one in solutions)
     return _by_split("influence", sample, splits)
+
+
+def residual_bins(sample: Sample, crossed: CrossFit) -> Iterator[ResidualBins]:
+    """The outcome's residual against the treatment's, in bins: the effect is the slope."""
+    bins = min(20, sample.n // ROWS_PER_BIN)
+    if len(crossed.means) != 2 or bins < 3:
+        return
+    y, d = (mean.target.values - crossed.predictions[name] for name, mean in crossed.means.items())
+    edges = np.quantile(d[:: max(1, sample.n // 20_000)], np.arange(1, bins) / bins)
+    labels = np.searchsorted(edges, d)
+    full = np.bincount(labels) >= ROWS_PER_BIN // 2
+    across, up = (np.bincount(labels, sample.w * one)[full] / np.bincount(labels, sample.w)[full] for one in (d, y))
+    yield ResidualBins(sample.treatments[0].name, sample.outcome.name, across.tolist(), up.tolist())
 
 
 def _candidates_alone(solved: Solved) -> dict[str, Effect]:

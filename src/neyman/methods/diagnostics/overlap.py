@@ -6,11 +6,14 @@ from functools import partial
 
 import numpy as np
 
+from neyman.errors import InputError
 from neyman.estimation import Effect, Evidence
 from neyman.evidence.cross_fitting import Balance, Overlap, Propensities
+from neyman.evidence.general import Waived
 from neyman.methods.crossfit import CrossFit, Solved, constant_loss, loss
-from neyman.methods.diagnostics import balance, no_overlap
-from neyman.methods.scores import doubly_robust, propensity
+from neyman.methods.diagnostics import balance
+from neyman.methods.nuisance import Role
+from neyman.methods.scores import doubly_robust
 from neyman.methods.scores.doubly_robust import Target
 from neyman.methods.treatments import assignments
 from neyman.options.analysis import AnalysisOptions
@@ -21,18 +24,32 @@ LEAST_UNEXPLAINED = {True: 0.05, False: 1e-4}
 """The share of a treatment's variance that the controls must leave, by whether it is 0/1."""
 
 
-def require_variation(sample: Sample, crossed: CrossFit, options: AnalysisOptions) -> Iterator[Evidence]:
+def no_overlap(problem: str, options: AnalysisOptions, cells: str = "") -> Waived:
+    """Refuses, unless the check is waived."""
+    if "overlap" not in options.waive:
+        raise InputError(f"{problem} [check: overlap]", cells=cells)
+    return Waived("overlap", problem)
+
+
+def determined(sample: Sample, crossed: CrossFit, role: Role) -> dict[str, float]:
+    """The nuisances of this role whose targets the controls leave too little of, with the share that they leave."""
+    shares = {}
     for name, mean in crossed.means.items():
-        if mean.role != "treatment":
-            continue
-        left = loss(sample, mean, crossed.predictions[name]) / constant_loss(sample, mean)
-        if left < LEAST_UNEXPLAINED[mean.target.binary]:
-            problem = (
-                f"No overlap: the controls predict '{mean.target.name}' almost exactly (held-out R² {1 - left:.4f}), "
-                "so similar rows never differ in treatment. Look for a control that is set by the treatment, "
-                "or sets it."
-            )
-            yield no_overlap(problem, options)
+        if mean.role == role:
+            left, whole = loss(sample, mean, crossed.predictions[name]), constant_loss(sample, mean)
+            if left < LEAST_UNEXPLAINED[mean.target.binary] * whole:
+                shares[name] = left / whole
+    return shares
+
+
+def require_variation(sample: Sample, crossed: CrossFit, options: AnalysisOptions) -> Iterator[Evidence]:
+    for name, left in determined(sample, crossed, "treatment").items():
+        problem = (
+            f"No overlap: the controls predict '{crossed.means[name].target.name}' almost exactly (held-out R² "
+            f"{1 - left:.4f}), so similar rows never differ in treatment. Look for a control that is set by the "
+            "treatment, or sets it."
+        )
+        yield no_overlap(problem, options)
 
 
 def clipping(solved: Solved, target: Target) -> Overlap:
@@ -44,10 +61,9 @@ def clipping(solved: Solved, target: Target) -> Overlap:
     sample, histograms, least = solved.sample, [], 1.0
     clipped, trimmed = np.zeros(sample.n, dtype=bool), np.zeros(sample.n, dtype=bool)
     for assignment in assignments(sample):
-        chance = propensity.chances(sample, assignment, solved.crossed[0].predictions)
-        floor = propensity.floors(sample, assignment, target.clip, on_treated=target.population == "treated")
+        chance, used = target.chances(sample, assignment, solved.crossed[0].predictions)
         trimmed |= chance.min(axis=1) < target.trim
-        clipped |= (chance < floor).any(axis=1) & (target.population != "overlap")
+        clipped |= (chance < used).any(axis=1)
         least = min(least, float(chance.min()))
         histograms.append(histogram(assignment.arm, chance[:, 0]))
     clipped &= ~trimmed
@@ -62,9 +78,7 @@ def weighted_balance(sample: Sample, crossed: CrossFit, target: Target) -> Balan
     if len(sample.treatments) > 1 or not sample.treatments[0].binary or width > 1_000:
         return Balance({}, "weighting")
     (assignment,) = assignments(sample)
-    raw = propensity.chances(sample, assignment, crossed.predictions)
-    floor = propensity.floors(sample, assignment, target.clip, on_treated=target.population == "treated")
-    chance = raw if target.population == "overlap" else propensity.clipped(raw, floor)
+    raw, chance = target.chances(sample, assignment, crossed.predictions)
     tilt = {"all": np.ones(sample.n), "treated": chance[:, 1], "overlap": chance.prod(axis=1)}[target.population]
     weights = tilt * (raw.min(axis=1) >= target.trim) / np.where(assignment.arm.values == 1, chance[:, 1], chance[:, 0])
     return Balance(balance.of_weights(sample, weights), "weighting")

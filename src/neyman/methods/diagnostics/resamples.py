@@ -11,9 +11,8 @@ from neyman.estimation import Effect, Estimation, Index
 from neyman.evidence.general import Withheld
 from neyman.evidence.identification import FirstStage
 from neyman.evidence.robustness import Bootstrap, Chosen
-from neyman.methods.inference.intervals import joint, pointwise
+from neyman.methods.inference import Estimates, joint, pointwise
 from neyman.methods.inference.resampling import Resampler, resamples_for_smoothing, smooth
-from neyman.methods.inference.variance import Estimates
 from neyman.methods.inference.weak_instruments import STRONG
 from neyman.options.analysis import AnalysisOptions
 from neyman.sample import Matrix, Sample

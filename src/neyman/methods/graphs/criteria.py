@@ -138,9 +138,8 @@ class Question:
         for node in sorted(self.treatments):
             if nx.has_path(around, node, self.outcome):
                 return f"The path {' → '.join(nx.shortest_path(around, node, self.outcome))} avoids the mediator."
-        path = open_path(_without(self.dag, self.treatments), self.treatments, mediator, controls) or open_path(
-            _without(self.dag, {mediator}), {mediator}, self.outcome, controls | self.treatments
-        )
+        path = open_path(_without(self.dag, self.treatments), self.treatments, mediator, controls)
+        path = path or open_path(_without(self.dag, {mediator}), {mediator}, self.outcome, controls | self.treatments)
         return path and f"The path {path} is open."
 
     def set_for_front_door(self, mediator: str) -> set[str] | None:
@@ -157,12 +156,8 @@ class Question:
         for node in sorted(controls & self.forbidden):
             if node in self.causal:
                 return f"The control '{node}' is a mediator: it carries part of the effect."
-            cause = (
-                self.outcome
-                if node in nx.descendants(self.dag, self.outcome)
-                else min(self.causal & nx.ancestors(self.dag, node))
-            )
-            kind = "outcome" if cause == self.outcome else "mediator"
+            above = nx.ancestors(self.dag, node)
+            kind, cause = ("outcome", self.outcome) if self.outcome in above else ("mediator", min(self.causal & above))
             return f"The control '{node}' is caused by the {kind} '{cause}', so holding it fixed distorts the effect."
         return ""
 

@@ -3,9 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+import networkx as nx
+
 from neyman.errors import InputError, suggest
+from neyman.evidence.robustness import GraphCheck
 from neyman.methods.graphs.criteria import Nodes, Question, directed
 from neyman.options.graph import Graph
+from neyman.sample import Sample, as_tuple
 
 MOST_SEARCHED = 100
 """Instruments and mediators are suggested only in graphs up to this size."""
@@ -46,6 +50,27 @@ def valid_controls(graph: Graph, roles: Names, columns: Sequence[str], *, choose
     elif valid != held:
         problem += f" A valid set of controls is {_listed(valid)}."
     raise InputError(f"graph: {problem}")
+
+
+def summarise(graph: Graph, sample: Sample) -> GraphCheck:
+    """The graph as the analysis used it."""
+    dag = directed(graph)
+    by_role = {
+        "control": (*sample.controls, *sample.keep, *sample.fixed_effects),
+        "instrument": sample.instruments,
+        "mediator": as_tuple(sample.mediator),
+        "treatment": sample.treatments,
+        "outcome": (sample.outcome,),
+    }
+    roles = {column.name: role for role, columns in by_role.items() for column in columns}
+    question = Question(dag, {column.name for column in sample.treatments}, sample.outcome.name, set())
+    return GraphCheck(
+        controls=[column.name for column in sample.controls],
+        has_causal_path=bool(question.causal),
+        layers=[sorted(layer) for layer in nx.topological_generations(dag.reverse())][::-1],
+        edges=list(dag.edges),
+        roles=roles | dict.fromkeys(graph.latent, "latent"),
+    )
 
 
 def _require_nodes(graph: Graph, roles: Names, columns: Sequence[str]) -> None:

@@ -1,16 +1,19 @@
-"""A causal forest's average effects, from doubly robust scores and not from the mean prediction."""
+"""A causal forest's effects in a few numbers. Averages come from doubly robust scores, not the mean prediction."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from neyman.estimation import Index
-from neyman.methods.inference.moment import Moment, joined
+from neyman.evidence.heterogeneity import Importance, RowEffects
+from neyman.methods.inference import Moment, joined
+from neyman.methods.inference.intervals import critical_value
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import Predictions, doubly_robust, partially_linear, propensity
 from neyman.methods.scores.doubly_robust import Target
-from neyman.methods.treatments import assignments
-from neyman.sample import Sample, Vector
+from neyman.sample import Column, Sample, Vector
 
 
 def nuisances(sample: Sample) -> dict[str, Mean]:
@@ -33,9 +36,8 @@ def moment(sample: Sample, predictions: Predictions, cate: Vector, clip: propens
         return partially_linear.moment(sample, predictions)
     arms = by_arm(sample, predictions, cate)
     on_all, on_treated = (doubly_robust.moment(sample, arms, Target(whom, clip)) for whom in ("all", "treated"))
-    return joined(
-        [on_all, replace(on_treated, index=(Index(f"{on_all.index[0].name}, on the treated", group="treated"),))]
-    )
+    index = (Index(f"{on_all.index[0].name}, on the treated", group="treated"),)
+    return joined([on_all, replace(on_treated, index=index)])
 
 
 def forest_weights(sample: Sample, residual: Vector, clip: propensity.Clip) -> Vector:
@@ -48,6 +50,29 @@ def forest_weights(sample: Sample, residual: Vector, clip: propensity.Clip) -> V
     if not sample.treatments[0].binary or all(column.name in seen for column in sample.controls):
         return sample.w
     chance = sample.treatments[0].values - residual
-    floors = propensity.floors(sample, assignments(sample)[0], clip)
+    floors = propensity.floors(sample, sample.treatments[0], clip)
     chances = propensity.clipped(np.column_stack([1 - chance, chance]), np.maximum(floors, 1e-4))
     return np.asarray(sample.w / chances.prod(axis=1))
+
+
+def row_effects(sample: Sample, table: pd.DataFrame, trees: int, level: float) -> RowEffects:
+    cate, se = table["cate"].to_numpy(), table["se"].to_numpy()
+    reach = critical_value(level, np.inf) * se
+    low, high = np.quantile(cate, [0.005, 0.995])
+    shares, edges = np.histogram(cate.clip(low, high), np.linspace(low, high, 26), weights=sample.w / sample.w.sum())
+    return RowEffects(
+        trees=trees,
+        spread=float(np.sqrt(np.cov(cate, aweights=sample.w, ddof=0))),
+        typical_se=float(np.median(se)),
+        above_zero=float(np.average(cate > reach, weights=sample.w)),
+        below_zero=float(np.average(-cate > reach, weights=sample.w)),
+        histogram=(((edges[1:] + edges[:-1]) / 2).tolist(), shares.tolist()),
+        rows=sample.n,
+        unsupported=int((~table["supported"]).sum()),
+        clusters=[column.name for column in sample.clusters],
+        units=sample.unit_count,
+    )
+
+
+def importance(columns: Sequence[Column], shares: Vector) -> Importance:
+    return Importance({columns[j].name: float(shares[j]) for j in np.argsort(-shares, kind="stable")})

@@ -4,10 +4,9 @@ import numpy as np
 
 from neyman.estimation import named
 from neyman.evidence.heterogeneity import Policy
-from neyman.methods.heterogeneity.rules import Fork, described
+from neyman.methods.heterogeneity.causal_tree import Fork, described
 from neyman.methods.heterogeneity.scores import Scores
-from neyman.methods.inference.intervals import pointwise
-from neyman.methods.inference.moment import Moment
+from neyman.methods.inference import Moment, pointwise
 from neyman.methods.trees.bins import Bins
 from neyman.methods.trees.training import HOLD_OUT, Growth, Training, at_most, halve
 from neyman.sample import Matrix, Vector
@@ -21,10 +20,8 @@ def best_rule(bins: Bins, reward: Vector) -> Fork | None:
     The search is exhaustive over each column's quantiles, since one table of two columns holds the value of every
     pair of cuts. Of many columns, those with the best single cut take part.
     """
-    cuts = [np.unique(np.quantile(codes, np.arange(1, CUTS) / CUTS, method="lower")) for codes in bins.T]
-    cuts = [
-        np.union1d(some, [codes.min(), codes.max() - 1]) for some, codes in zip(cuts, bins.T.astype(int), strict=True)
-    ]
+    inner = [np.quantile(codes, np.arange(1, CUTS) / CUTS, method="lower") for codes in bins.T]
+    cuts = [np.union1d(some, [int(one.min()), int(one.max()) - 1]) for some, one in zip(inner, bins.T, strict=True)]
     coarse = [np.searchsorted(some, codes) for some, codes in zip(cuts, bins.T, strict=True)]
     size = CUTS + 2
     alone = [np.abs(np.bincount(codes, reward - reward.mean()).cumsum()).max() for codes in coarse]
@@ -36,11 +33,10 @@ def best_rule(bins: Bins, reward: Vector) -> Fork | None:
         whole = np.maximum(sums[0, :, -1], 0)
         values = (np.maximum(sums, 0) + np.maximum(sums[..., -1:] - sums, 0)).transpose(1, 0, 2).reshape(size, -1)
         gains = values.max(axis=1) - whole - slack
-        places = [(views[place // size], place % size) for place in values.argmax(axis=1).tolist()]
-        forks = [
-            Fork(view, int(cuts[view][at])) if gain > 0 else None
-            for gain, (view, at) in zip(gains, places, strict=True)
-        ]
+        forks: list[Fork | None] = []
+        for gain, place in zip(gains, values.argmax(axis=1).tolist(), strict=True):
+            view = views[place // size]
+            forks.append(Fork(view, int(cuts[view][place % size])) if gain > 0 else None)
         return whole + np.maximum(gains, 0), forks
 
     best, best_value = None, max(reward.sum(), 0) + slack / 2
@@ -60,9 +56,8 @@ def policy(scores: Scores, training: Training, growth: Growth) -> Policy:
     rows = np.flatnonzero(~judged)
     rows = rows[at_most(len(rows), MOST_ROWS, rng)]
     reward = sample.w * np.mean([one.offset[:, 0] - cost * one.slope[:, 0] for one in scores.moments], axis=0)
-    root = described(
-        best_rule(training.bins[rows], reward[rows]), training.views, training.bins, sample.effect_modifiers
-    )
+    rule = best_rule(training.bins[rows], reward[rows])
+    root = described(rule, training.views, training.bins, sample.effect_modifiers)
     treats = {leaf.name: bool(reward[rows][leaf.rows[rows]].sum() > 0) for leaf in root.leaves()}
     treated = np.sum([leaf.rows * treats[leaf.name] for leaf in root.leaves()], axis=0)
 

@@ -7,8 +7,7 @@ from neyman.evidence.heterogeneity import Projection
 from neyman.methods.features import numeric
 from neyman.methods.heterogeneity.limits import most_terms, terms_in
 from neyman.methods.heterogeneity.scores import Scores
-from neyman.methods.inference.intervals import pointwise
-from neyman.methods.inference.moment import Moment
+from neyman.methods.inference import Moment, pointwise
 from neyman.methods.scores.partially_linear import regression
 from neyman.sample import Matrix, Vector, matrix
 

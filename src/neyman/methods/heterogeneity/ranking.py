@@ -15,9 +15,8 @@ from scipy.special import stdtr
 from neyman.estimation import Effect, Index, named
 from neyman.evidence.heterogeneity import HeterogeneityTest, RankWeighted, SortedGroups, Untested
 from neyman.methods.heterogeneity.scores import Scores
+from neyman.methods.inference import Moment, pointwise
 from neyman.methods.inference.contrasts import contrasts
-from neyman.methods.inference.intervals import pointwise
-from neyman.methods.inference.moment import Moment
 from neyman.methods.trees.blending import grow_forest
 from neyman.methods.trees.training import HOLD_OUT, Growth, Training
 from neyman.sample import Matrix, Rows, Vector

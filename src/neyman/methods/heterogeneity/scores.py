@@ -8,9 +8,8 @@ import numpy as np
 
 from neyman.estimation import Effect, Index, named
 from neyman.methods.crossfit import Solved
-from neyman.methods.inference.intervals import joint
-from neyman.methods.inference.moment import Moment
-from neyman.methods.inference.variance import FEWEST_CLUSTERS_IN_ARM, Estimates, infer, median
+from neyman.methods.inference import Estimates, Moment, infer_splits, joint
+from neyman.methods.inference.variance import FEWEST_CLUSTERS_IN_ARM
 from neyman.methods.scores import Predictions, doubly_robust, propensity
 from neyman.methods.scores.doubly_robust import Target
 from neyman.methods.treatments import assignments
@@ -30,14 +29,13 @@ class Scores:
 
     @classmethod
     def of(cls, solved: Solved) -> "Scores":
-        return cls(
-            solved.sample, [solved.score(solved.sample, one.predictions) for one in solved.crossed], solved.options
-        )
+        moments = [solved.score(solved.sample, one.predictions) for one in solved.crossed]
+        return cls(solved.sample, moments, solved.options)
 
     def infer(self, derive: Callable[[Vector, Vector], Moment]) -> Estimates:
         """Solve the moment that `derive` makes of a and b, as the median over splits."""
         derived = (derive(moment.slope[:, 0], moment.offset[:, 0]) for moment in self.moments)
-        return median([infer(moment, self.sample, small_sample=self.options.small_sample) for moment in derived])
+        return infer_splits(derived, self.sample, small_sample=self.options.small_sample)
 
     @cached_property
     def information(self) -> Vector:
@@ -55,9 +53,8 @@ class Scores:
         arms = (treatment.values == 0, treatment.values == 1) if treatment.binary else (rows,)
         fewest = min(np.count_nonzero(np.bincount(self.sample.units[rows & arm])) for arm in arms)
         informative = self.information[rows].sum() > 1e-6 * self.information.mean()
-        return bool(
-            informative and fewest >= FEWEST_CLUSTERS_IN_ARM * (3 - len(arms)) and np.ptp(treatment.values[rows])
-        )
+        enough = fewest >= FEWEST_CLUSTERS_IN_ARM * (3 - len(arms))
+        return bool(informative and enough and np.ptp(treatment.values[rows]))
 
     def effects(self, groups: Mapping[str, Mask]) -> list[Effect]:
         """The effect in each group, with a joint band. A group that is too small gets no estimate."""

@@ -32,13 +32,11 @@ class JointScores:
 
     @classmethod
     def of(cls, y: Vector, d: Matrix, z: Matrix, sample: Sample, inflation: float = 1.0) -> Self:
-        basis, sizes = orthonormal(z), (np.linalg.norm(y) or 1.0, np.linalg.norm(d))
-        scores = np.hstack(
-            [basis * (sample.w * v / size)[:, None] for v, size in zip((y, d[:, 0]), sizes, strict=True)]
-        )
+        basis, y_size, d_size = orthonormal(z), np.linalg.norm(y) or 1.0, np.linalg.norm(d)
+        scores = np.hstack([basis * (sample.w * y / y_size)[:, None], basis * (sample.w * d[:, 0] / d_size)[:, None]])
         covariance = inflation * clustered_squares(scores, sample)
         shape = (2, basis.shape[1])
-        return cls(scores.sum(axis=0).reshape(shape), covariance.reshape(shape * 2), float(sizes[0] / sizes[1]))
+        return cls(scores.sum(axis=0).reshape(shape), covariance.reshape(shape * 2), float(y_size / d_size))
 
     def statistic(self, theta: float) -> float:
         u = np.array([1.0, -theta / self.scale])
@@ -70,10 +68,8 @@ class JointScores:
 
         if (spare := self.sums.shape[1] - 1) < 1:
             return None
-        centre = np.arctan(theta / self.scale)
-        least = minimize_scalar(
-            lambda angle: self.statistic(self.scale * np.tan(angle)), bounds=(centre - 0.7, centre + 0.7)
-        )
+        near = np.arctan(theta / self.scale)
+        least = minimize_scalar(lambda arc: self.statistic(self.scale * np.tan(arc)), bounds=(near - 0.7, near + 0.7))
         return float(chdtrc(spare, min(least.fun, self.statistic(theta))))
 
 
@@ -110,5 +106,7 @@ def _gaps(ends: list[float], reach: float) -> list[tuple[tuple[float, float], fl
 def _merged(pieces: Pieces) -> Pieces:
     merged: Pieces = []
     for low, high in pieces:
-        merged.append((merged.pop()[0] if merged and merged[-1][1] == low else low, high))
+        if merged and merged[-1][1] == low:
+            low = merged.pop()[0]
+        merged.append((low, high))
     return merged

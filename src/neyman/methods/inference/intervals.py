@@ -1,5 +1,6 @@
 """Intervals and p-values, for one effect and for a family of them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -25,9 +26,7 @@ def pointwise(estimates: Estimates, level: float) -> list[Effect]:
     reach = critical_value(level, estimates.df)
     p_values = 2 * stdtr(estimates.df, -_statistics(estimates))
     rows = zip(estimates.index, estimates.estimate.tolist(), estimates.se.tolist(), p_values.tolist(), strict=True)
-    return [
-        Effect(at.name, value, se, value - reach * se, value + reach * se, p, index=at) for at, value, se, p in rows
-    ]
+    return [Effect(at.name, x, se, x - reach * se, x + reach * se, p, index=at) for at, x, se, p in rows]
 
 
 def joint(estimates: Estimates, level: float, seed: int) -> list[Effect]:
@@ -60,9 +59,27 @@ def joint(estimates: Estimates, level: float, seed: int) -> list[Effect]:
     adjusted = np.empty(len(effects))
     adjusted[order] = np.maximum.accumulate(stepwise[::-1])[::-1]
     rows = zip(effects, estimates.estimate.tolist(), estimates.se.tolist(), adjusted.tolist(), strict=True)
+    return [replace(one, joint_low=x - reach * se, joint_high=x + reach * se, p_adjusted=p) for one, x, se, p in rows]
+
+
+def holm(p_values: Vector) -> Vector:
+    """Holm's (1979) step-down adjustment."""
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1.0)
+    return adjusted
+
+
+def bonferroni(effects_at: Callable[[float], list[Effect]], level: float) -> list[Effect]:
+    """The effects at `level`, with Bonferroni's joint band and Holm's p-values, which need no joint distribution."""
+    effects = effects_at(level)
+    if len(effects) < 2:
+        return effects
+    wide = effects_at(1 - (1 - level) / len(effects))
+    adjusted = holm(np.array([1.0 if effect.p_value is None else effect.p_value for effect in effects]))
     return [
-        replace(effect, joint_low=value - reach * se, joint_high=value + reach * se, p_adjusted=p)
-        for effect, value, se, p in rows
+        one if one.p_value is None else replace(one, joint_low=band.ci_low, joint_high=band.ci_high, p_adjusted=p)
+        for one, band, p in zip(effects, wide, adjusted.tolist(), strict=True)
     ]
 
 

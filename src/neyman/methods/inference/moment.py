@@ -21,11 +21,8 @@ class Moment:
 
 def joined(moments: Sequence[Moment]) -> Moment:
     """Several moments on the same rows as one, so that their covariance is known."""
-    return Moment(
-        sum((moment.index for moment in moments), ()),
-        np.hstack([moment.slope for moment in moments]),
-        np.hstack([moment.offset for moment in moments]),
-    )
+    index = tuple(one for moment in moments for one in moment.index)
+    return Moment(index, np.hstack([one.slope for one in moments]), np.hstack([one.offset for one in moments]))
 
 
 def at_root(
@@ -46,7 +43,7 @@ def at_root(
         return float(weights @ score(theta))
 
     low, high = between
-    if not total(low) * total(high) <= 0:
+    if not np.sign(total(low)) * np.sign(total(high)) <= 0:
         raise InputError(f"The score of '{index.name}' has no root between {low:g} and {high:g}.")
     root = float(brentq(total, low, high, xtol=1e-14 * (high - low), maxiter=500))
     values, slopes = score(root), slope(root)

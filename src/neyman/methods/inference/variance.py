@@ -1,6 +1,6 @@
 """Robust and clustered covariances, and their combination over repeated splits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +37,11 @@ class Estimates:
 def infer(moment: Moment, sample: Sample, *, small_sample: bool) -> Estimates:
     """Solve a moment with the sample's weights, and find its errors."""
     return with_errors(solve(moment, sample.w), sample, small_sample=small_sample)
+
+
+def infer_splits(moments: Iterable[Moment], sample: Sample, *, small_sample: bool) -> Estimates:
+    """`infer` for the moment of each split, and then their `median`."""
+    return median([infer(moment, sample, small_sample=small_sample) for moment in moments])
 
 
 def with_errors(solution: Solution, sample: Sample, *, small_sample: bool) -> Estimates:

@@ -13,9 +13,7 @@ from neyman.evidence.cross_fitting import Balance, Estimators, Matches
 from neyman.evidence.general import RowTable, Withheld
 from neyman.methods.diagnostics import balance
 from neyman.methods.features import numeric
-from neyman.methods.inference.intervals import pointwise
-from neyman.methods.inference.moment import Moment
-from neyman.methods.inference.variance import Estimates, infer, median
+from neyman.methods.inference import Estimates, infer_splits, median, pointwise
 from neyman.methods.matching import estimator, weighting
 from neyman.methods.matching.estimator import Matching
 from neyman.methods.matching.logit import Logit, require_enough_rows
@@ -90,8 +88,9 @@ def weight(sample: Sample, fitted: Sequence[Predictions], logit: Logit | None, o
     if is_corrected(sample, options):
         splits = ({**one, "propensity": chance} for one, chance in zip(fitted, chances, strict=True))
         moments = (doubly_robust.moment(sample, predictions, target(options)) for predictions in splits)
-        found["weighting, bias-corrected"] = _median(moments, sample, options)
-    plain = _median((weighting.moment(sample, chance, logit, options) for chance in chances), sample, options)
+        found["weighting, bias-corrected"] = infer_splits(moments, sample, small_sample=options.small_sample)
+    moments = (weighting.moment(sample, chance, logit, options) for chance in chances)
+    plain = infer_splits(moments, sample, small_sample=options.small_sample)
     found["weighting"] = plain if logit or sample.propensity else replace(plain, withheld=LEARNED)
     return Adjusted(found, chances[0], weighting.weights(sample, chances[0], options)[0])
 
@@ -107,7 +106,7 @@ def match(sample: Sample, fitted: Sequence[Predictions], logit: Logit | None, op
             estimator.corrected(sample, matching, one[UNTREATED], one.get(TREATED, one[UNTREATED]))
             for matching, one in zip(cycle(matchings), fitted)
         )
-        found["matching, bias-corrected"] = _median(moments, sample, options)
+        found["matching, bias-corrected"] = infer_splits(moments, sample, small_sample=options.small_sample)
     estimated = logit if options.small_sample and options.match_on == "propensity" else None
     plain = median([estimator.uncorrected(sample, one, estimated, options) for one in matchings])
     found["matching"] = replace(plain, withheld=LEARNED) if on_learned or sample.clusters else plain
@@ -132,10 +131,6 @@ def _chances(sample: Sample, fitted: Sequence[Predictions], logit: Logit | None)
     if sample.propensity:
         return [sample.propensity.values for _ in fitted]
     return [logit.chance if logit else predictions["propensity"] for predictions in fitted]
-
-
-def _median(moments: Iterator[Moment], sample: Sample, options: WeightingOptions) -> Estimates:
-    return median([infer(moment, sample, small_sample=options.small_sample) for moment in moments])
 
 
 def _variables(sample: Sample, chance: Vector, options: MatchingOptions) -> Matrix:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neyman.errors import InputError
-from neyman.methods.inference.moment import Moment
-from neyman.methods.inference.variance import Estimates
+from neyman.methods.inference import Estimates, Moment
 from neyman.methods.matching.logit import Logit
 from neyman.methods.matching.neighbours import Matches, nearest
 from neyman.methods.treatments import effects_of

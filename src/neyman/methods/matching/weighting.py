@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neyman.methods.inference.moment import Moment
+from neyman.methods.inference import Moment
 from neyman.methods.matching.logit import Logit
 from neyman.methods.scores import propensity
 from neyman.methods.treatments import effects_of

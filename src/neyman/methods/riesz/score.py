@@ -1,13 +1,14 @@
 """Stacking the representers by their held-out Riesz loss, and the debiased score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from neyman.estimation import named
 from neyman.methods.crossfit import CrossFit
-from neyman.methods.inference.moment import Moment
+from neyman.methods.inference import Moment
+from neyman.methods.nuisance import Mean
 from neyman.methods.riesz.functional import Functional
 from neyman.methods.scores import Predictions
 from neyman.methods.splits import Split
@@ -61,22 +62,13 @@ def stack(sample: Sample, functional: Functional, outcome: CrossFit, fits: Seque
     g, line, lines = outcome.predictions["outcome"], _line(functional), np.column_stack(list(candidates.values()))
     alpha, weights = _mix(functional, lines, np.hstack([line, line * _standard(functional, g)[:, None]]))
     own = slice(functional.n)
-    crossed = CrossFit(
-        outcome.folds[own],
-        {"outcome": replace(functional.outcome, target=sample.outcome, where=None)},
-        {
-            "outcome": g[own],
-            PLUG_IN: functional.of(g),
-            "representer": alpha[own],
-            "functional of the representer": functional.of(alpha),
-        },
-        {
-            "outcome": {label: values[own] for label, values in outcome.candidates["outcome"].items()},
-            PLUG_IN: {label: functional.of(values) for label, values in outcome.candidates["outcome"].items()},
-        },
-        outcome.weights,
-    )
-    crossed.candidates.update({name: {} for name in crossed.predictions if name not in crossed.candidates})
+    predictions = {"outcome": g[own], PLUG_IN: functional.of(g)}
+    predictions |= {"representer": alpha[own], "functional of the representer": functional.of(alpha)}
+    alone: dict[str, dict[str, Vector]] = {name: {} for name in predictions}
+    for label, values in outcome.candidates["outcome"].items():
+        alone["outcome"][label], alone[PLUG_IN][label] = values[own], functional.of(values)
+    means = {"outcome": Mean(sample.outcome, "outcome")}
+    crossed = CrossFit(outcome.folds[own], means, predictions, alone, outcome.weights)
     scored = {"without the controls": plain(functional), **candidates, "stack": alpha}
     losses = {label: functional.loss(values) for label, values in scored.items()}
     return Stacked(crossed, _mix(functional, lines, line)[0][own], losses, dict(zip(candidates, weights, strict=True)))

@@ -1,7 +1,7 @@
 """Reading a user's function `m(data, g)` as terms, by calling it with stand-ins for g."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ MOST_CALLS = 50
 @dataclass(frozen=True)
 class Term:
     coefficient: Vector | float
-    changes: dict[str, Vector] = field(default_factory=dict)
+    changes: dict[str, Vector]
     """The new values of the columns that are altered."""
 
 
@@ -26,12 +26,7 @@ def traced(own: OwnFunctional, sample: Sample) -> list[Term]:
     if (function := own.function) is None:
         raise InputError(f"functional: '{own.name}' is a Python function. Pass it to `neyman.estimate` again.")
     columns = (Column(sample.treatments[0].name, sample.treatments[0].values), *sample.controls)
-    data = pd.DataFrame(
-        {
-            one.name: pd.Categorical.from_codes(one.codes, pd.Index(one.levels)) if one.levels else one.values
-            for one in columns
-        }
-    )
+    data = frame_of(columns)
     asked: list[dict[str, Vector]] = []
 
     def record(frame: pd.DataFrame) -> Vector:
@@ -47,7 +42,8 @@ def traced(own: OwnFunctional, sample: Sample) -> list[Term]:
     constant = _call(function, data, record)
     coefficients = np.array([given([np.full(sample.n, one) for one in unit]) for unit in np.eye(len(asked))])
     probe = np.random.default_rng(0).standard_normal((len(asked), sample.n))
-    if not asked or constant.any() or not _close(given(list(probe)), (coefficients * probe).sum(axis=0)):
+    linear = (coefficients * probe).sum(axis=0)
+    if not asked or constant.any() or np.abs(given(list(probe)) - linear).max() > 1e-6 * np.abs(linear).max():
         raise InputError(
             f"functional: '{own.name}' is not linear in g. Each row's value must be a weighted sum of g's values for "
             "that row, with no constant added."
@@ -55,8 +51,10 @@ def traced(own: OwnFunctional, sample: Sample) -> list[Term]:
     return [Term(coefficient, changes) for coefficient, changes in zip(coefficients, asked, strict=True)]
 
 
-def _close(found: Vector, expected: Vector) -> bool:
-    return bool(np.abs(found - expected).max() <= 1e-6 * np.abs(expected).max())
+def frame_of(columns: Sequence[Column]) -> pd.DataFrame:
+    """The columns as a user would hold them: a category has its labels."""
+    cells = (pd.Categorical.from_codes(x.codes, pd.Index(x.levels)) if x.levels else x.values for x in columns)
+    return pd.DataFrame({column.name: values for column, values in zip(columns, cells, strict=True)})
 
 
 def _call(function: Callable[..., Any], data: pd.DataFrame, g: Callable[[pd.DataFrame], Vector]) -> Vector:

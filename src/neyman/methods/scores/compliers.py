@@ -8,21 +8,19 @@ from dataclasses import replace
 import numpy as np
 
 from neyman.errors import InputError
-from neyman.methods.inference.moment import Moment
+from neyman.methods.inference import Moment
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import Predictions, propensity
-from neyman.methods.treatments import Assignment, effects_of
+from neyman.methods.treatments import effects_of
 from neyman.sample import Column, Matrix, Sample, Vector
 
 FEWEST_IN_ARM = 10
 
 
 def require_both_arms(sample: Sample, _: object) -> None:
-    (instrument,) = as_assigned(sample).instruments
-    if (fewest := np.bincount(instrument.codes).min()) < FEWEST_IN_ARM:
-        raise InputError(
-            f"The instrument '{instrument.name}' has only {fewest} rows in one arm; {FEWEST_IN_ARM} are needed."
-        )
+    (z,) = as_assigned(sample).instruments
+    if (fewest := np.bincount(z.codes).min()) < FEWEST_IN_ARM:
+        raise InputError(f"The instrument '{z.name}' has only {fewest} rows in one arm; {FEWEST_IN_ARM} are needed.")
 
 
 def as_assigned(sample: Sample) -> Sample:
@@ -51,9 +49,9 @@ def constant_treatment(sample: Sample) -> list[float | None]:
 
 def chances(sample: Sample, predictions: Predictions, clip: propensity.Clip) -> tuple[Matrix, Matrix]:
     """Of each of the instrument's arms, as fitted and as clipped."""
-    assignment = Assignment(sample.instruments[0], effects_of(*sample.instruments))
-    raw = propensity.chances(sample, assignment, {"propensity": predictions["instrument"]})
-    return raw, propensity.clipped(raw, propensity.floors(sample, assignment, clip))
+    e = predictions["instrument"].clip(propensity.TINY, 1 - propensity.TINY)
+    raw = np.column_stack([1 - e, e])
+    return raw, propensity.clipped(raw, propensity.floors(sample, sample.instruments[0], clip))
 
 
 def moment(sample: Sample, predictions: Predictions, clip: propensity.Clip) -> Moment:
@@ -68,11 +66,8 @@ def moment(sample: Sample, predictions: Predictions, clip: propensity.Clip) -> M
         predictions[f"treatment in arm {code}"] if constant is None else constant
         for code, constant in enumerate(constant_treatment(sample))
     ]
-    return Moment(
-        effects_of(*sample.treatments),
-        effect_on(sample.treatments[0].values, *taken),
-        effect_on(sample.outcome.values, predictions["outcome in arm 0"], predictions["outcome in arm 1"]),
-    )
+    offset = effect_on(sample.outcome.values, predictions["outcome in arm 0"], predictions["outcome in arm 1"])
+    return Moment(effects_of(*sample.treatments), effect_on(sample.treatments[0].values, *taken), offset)
 
 
 def residuals(sample: Sample, predictions: Predictions, clip: propensity.Clip) -> tuple[Vector, Matrix, Matrix]:

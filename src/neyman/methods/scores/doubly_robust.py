@@ -3,12 +3,12 @@
 Each score is a plug-in mean plus a weighted residual. It is right if either the outcome's fit or the propensity is.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from neyman.methods.inference.moment import Moment, joined
+from neyman.methods.inference import Moment, joined
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import Predictions, propensity
 from neyman.methods.treatments import Assignment, assignments
@@ -23,6 +23,12 @@ class Target:
     clip: propensity.Clip = "auto"
     trim: float = 0.0
 
+    def chances(self, sample: Sample, assignment: Assignment, predictions: Predictions) -> tuple[Matrix, Matrix]:
+        """Of each arm, as fitted and as the score uses them. The overlap population divides by none, and clips none."""
+        raw = propensity.chances(sample, assignment, predictions)
+        floor = propensity.floors(sample, assignment.arm, self.clip, on_treated=self.population == "treated")
+        return raw, raw if self.population == "overlap" else propensity.clipped(raw, floor)
+
 
 def nuisances(sample: Sample, target: Target) -> dict[str, Mean]:
     means: dict[str, Mean] = {}
@@ -36,10 +42,8 @@ def outcomes(sample: Sample, assignment: Assignment, target: Target) -> dict[str
     arms = [assignment.arm.among(code) for code in assignment.arms]
     plain = len(arms) == 2 and not assignment.others
     names = ["outcome if untreated", "outcome if treated"] if plain else [f"outcome if {arm.name}" for arm in arms]
-    means = [
-        (name, Mean(sample.outcome, "outcome", arm, assignment.others)) for name, arm in zip(names, arms, strict=True)
-    ]
-    return dict(means[:1] if target.population == "treated" else means)
+    means = [Mean(sample.outcome, "outcome", arm, assignment.others) for arm in arms]
+    return dict(zip(names, means[:1] if target.population == "treated" else means, strict=False))
 
 
 def moment(sample: Sample, predictions: Predictions, target: Target) -> Moment:
@@ -50,28 +54,17 @@ def moment(sample: Sample, predictions: Predictions, target: Target) -> Moment:
 
 def arm_means(sample: Sample, predictions: Predictions, target: Target) -> tuple[Moment, Moment]:
     """For each effect, the target population's mean outcome under that arm, and under the baseline."""
-    pairs = [_arm_means(sample, assignment, predictions, target) for assignment in assignments(sample)]
-    return joined([pair[0] for pair in pairs]), joined([pair[1] for pair in pairs])
-
-
-def _arm_means(
-    sample: Sample, assignment: Assignment, predictions: Predictions, target: Target
-) -> tuple[Moment, Moment]:
-    y = sample.outcome.values[:, None]
-    in_arm = (assignment.arm.values[:, None] == np.array(assignment.arms)).astype(np.float64)
-    fitted = np.column_stack([predictions[name] for name in outcomes(sample, assignment, target)])
-    raw = propensity.chances(sample, assignment, predictions)
-    on_treated = target.population == "treated"
-    chance = propensity.clipped(raw, propensity.floors(sample, assignment, target.clip, on_treated=on_treated))
-    if on_treated:
-        slope, treated, baseline = _on_treated(y, in_arm, fitted, chance)
-    elif target.population == "overlap":
-        slope, treated, baseline = _on_overlap(y, in_arm, fitted, raw)
-    else:
-        slope, treated, baseline = _on_all(y, in_arm, fitted, chance)
-    kept = np.broadcast_to((raw.min(axis=1) >= target.trim)[:, None], treated.shape)
-    index, slope = assignment.effects, kept * slope
-    return Moment(index, slope, kept * treated), Moment(index, slope, kept * baseline)
+    y, treated_means, baseline_means = sample.outcome.values[:, None], [], []
+    means_of = {"all": _on_all, "treated": _on_treated, "overlap": _on_overlap}[target.population]
+    for assignment in assignments(sample):
+        in_arm = (assignment.arm.values[:, None] == np.array(assignment.arms)).astype(np.float64)
+        fitted = np.column_stack([predictions[name] for name in outcomes(sample, assignment, target)])
+        raw, chance = target.chances(sample, assignment, predictions)
+        slope, treated, baseline = means_of(y, in_arm, fitted, chance)
+        kept = np.broadcast_to((raw.min(axis=1) >= target.trim)[:, None], treated.shape)
+        treated_means.append(Moment(assignment.effects, kept * slope, kept * treated))
+        baseline_means.append(replace(treated_means[-1], offset=kept * baseline))
+    return joined(treated_means), joined(baseline_means)
 
 
 def _on_all(y: Matrix, in_arm: Matrix, fitted: Matrix, chance: Matrix) -> tuple[Matrix, Matrix, Matrix]:

@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 
 from neyman.errors import InputError
-from neyman.methods.inference.moment import Moment
+from neyman.methods.inference import Moment
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import Predictions, propensity
 from neyman.methods.treatments import effects_of

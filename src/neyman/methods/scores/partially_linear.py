@@ -4,7 +4,7 @@ import numpy as np
 
 from neyman.errors import InputError
 from neyman.estimation import Index
-from neyman.methods.inference.moment import Moment
+from neyman.methods.inference import Moment
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import Predictions
 from neyman.methods.treatments import effects_of, regressors
@@ -18,13 +18,15 @@ def nuisances(sample: Sample) -> dict[str, Mean]:
     return {"outcome": Mean(sample.outcome, "outcome"), **treatments}
 
 
+def residuals(sample: Sample, predictions: Predictions) -> list[Vector]:
+    """What the controls leave of the outcome, and then of each treatment."""
+    return [mean.target.values - predictions[name] for name, mean in nuisances(sample).items()]
+
+
 def moment(sample: Sample, predictions: Predictions) -> Moment:
     """ψ = (Ỹ − D̃θ)D̃, where a tilde marks a residual."""
-    means = nuisances(sample)
-    outcome, *treatments = (mean.target.values - predictions[name] for name, mean in means.items())
-    return regression(
-        effects_of(*(sample.assigned or sample.treatments)), outcome, np.column_stack(treatments), sample.w
-    )
+    y, *d = residuals(sample, predictions)
+    return regression(effects_of(*(sample.assigned or sample.treatments)), y, np.column_stack(d), sample.w)
 
 
 def regression(index: tuple[Index, ...], y: Vector, x: Matrix, weights: Vector) -> Moment:

@@ -6,7 +6,7 @@ import numpy as np
 
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import Predictions
-from neyman.methods.treatments import Assignment, effects_of
+from neyman.methods.treatments import Assignment
 from neyman.sample import Column, Matrix, Sample, Vector
 
 Clip = float | Literal["auto"]
@@ -25,39 +25,36 @@ def nuisances(sample: Sample, assignment: Assignment) -> dict[str, Mean]:
         name = f"propensity of {arm.name}" if assignment.others else "propensity"
         return {name: Mean(arm, "treatment", also=assignment.others, inverted=True)}
     largest = _largest(assignment)
+    rivals = [(arm.among(code), arm.among(largest, code)) for code in assignment.arms if code != largest]
     return {
-        f"propensity of {arm.among(code).name}": Mean(
-            arm.among(code), "treatment", arm.among(largest, code), assignment.others, inverted=True
-        )
-        for code in assignment.arms
-        if code != largest
+        f"propensity of {one.name}": Mean(one, "treatment", pair, assignment.others, inverted=True)
+        for one, pair in rivals
     }
 
 
 def chances(sample: Sample, assignment: Assignment, predictions: Predictions) -> Matrix:
     """A column for each arm; each row sums to 1."""
     known = [sample.propensity.values] if sample.propensity else []
-    fitted = np.column_stack(known or [predictions[name] for name in nuisances(sample, assignment)]).clip(
-        TINY, 1 - TINY
-    )
+    fitted = np.column_stack(known or [predictions[name] for name in nuisances(sample, assignment)])
+    fitted = fitted.clip(TINY, 1 - TINY)
     if len(assignment.arms) == 2:
         return np.hstack([1 - fitted, fitted])
     odds = np.insert(fitted / (1 - fitted), _largest(assignment), 1.0, axis=1)
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
-def floors(sample: Sample, assignment: Assignment, clip: Clip, *, on_treated: bool = False) -> Vector:
+def floors(sample: Sample, arm: Column, clip: Clip, *, on_treated: bool = False) -> Vector:
     """The least chance allowed for each arm. A known propensity is never clipped.
 
     `auto` is 5 / (√n ln n) (Gruber et al. 2022) for an arm with half of the rows, and in proportion to its share
     for any other. The effect on the treated divides only by the baseline's chance, so only that has a floor.
     """
-    arms = len(assignment.arms)
+    arms = max(len(arm.levels), 2)
     if sample.propensity is not None:
         return np.zeros(arms)
     if clip != "auto":
         return np.full(arms, min(clip, 1 / arms))
-    shares = np.bincount(assignment.arm.codes, sample.w, arms) / sample.w.sum()
+    shares = np.bincount(arm.codes, sample.w, arms) / sample.w.sum()
     floor = shares * min(10 / (np.sqrt(sample.n) * np.log(sample.n)), 0.2)
     return np.asarray(floor * (np.arange(arms) == 0) if on_treated else floor)
 
@@ -68,7 +65,7 @@ def clipped(chance: Matrix, floor: Vector) -> Matrix:
 
 def both_chances(sample: Sample, yes_no: Column, chance: Vector, clip: Clip, *, on_treated: bool = False) -> Matrix:
     """The clipped chances of no and of yes, given that of yes."""
-    floor = floors(sample, Assignment(yes_no, effects_of(yes_no)), clip, on_treated=on_treated)
+    floor = floors(sample, yes_no, clip, on_treated=on_treated)
     return clipped(np.column_stack([1 - chance, chance]), floor.clip(TINY))
 
 

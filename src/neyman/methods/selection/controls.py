@@ -11,7 +11,8 @@ from functools import partial
 import numpy as np
 
 from neyman.errors import InputError
-from neyman.methods.inference.variance import Estimates
+from neyman.evidence.selection import SelectionComparisons
+from neyman.methods.inference import Estimates, pointwise
 from neyman.methods.lasso.candidates import WHOLE_GRAM_COLUMNS
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.scores.partially_linear import regression
@@ -47,33 +48,27 @@ def chosen(lassos: Sequence[Lasso]) -> Rows:
     return union(*(lasso.selected for lasso in lassos))
 
 
-def alternatives(setting: Setting, lassos: Sequence[Lasso], options: DoubleSelectionOptions) -> dict[str, Estimates]:
-    """Other estimates of the same effects. One that these data do not allow is left out."""
-    count = setting.controls.p
+def comparisons(setting: Setting, lassos: Sequence[Lasso], options: DoubleSelectionOptions) -> SelectionComparisons:
+    """Other estimates of the same effects. One that these data do not allow is left out.
+
+    Beside other estimators, they are the spec's own when every penalty is scaled, with the loadings held fixed.
+    """
     estimators: dict[str, Callable[[], Estimates]] = {
         "Double selection": partial(on_union, setting, lassos, options),
         "Partialling out": partial(partialling_out, setting, lassos, options),
         "OLS on no candidate": partial(least_squares, setting, np.arange(0), options),
     }
-    if count <= min(WHOLE_GRAM_COLUMNS, setting.controls.n):
-        estimators[EVERY_CONTROL] = partial(least_squares, setting, np.arange(count), options)
-    found = {}
+    if setting.controls.p <= min(WHOLE_GRAM_COLUMNS, setting.controls.n):
+        estimators[EVERY_CONTROL] = partial(least_squares, setting, np.arange(setting.controls.p), options)
+    others, by_factor = {}, {}
     for label, estimator in estimators.items():
         with suppress(InputError):
-            found[label] = estimator()
-    return found
-
-
-def across_penalties(
-    setting: Setting, lassos: Sequence[Lasso], options: DoubleSelectionOptions
-) -> dict[float, tuple[int, Estimates]]:
-    """The number of controls and the estimates when every penalty is scaled, with the loadings held fixed."""
-    found = {}
+            others[label] = pointwise(estimator(), options.level)
     for factor in FACTORS:
         rescaled = [lasso.rescaled(factor) for lasso in lassos]
         with suppress(InputError):
-            found[factor] = len(chosen(rescaled)), adjusted(setting, rescaled, options)
-    return found
+            by_factor[factor] = len(chosen(rescaled)), pointwise(adjusted(setting, rescaled, options), options.level)
+    return SelectionComparisons(others, EVERY_CONTROL in others, by_factor)
 
 
 def _regress(setting: Setting, residuals: Matrix, controls: int, options: LassoOptions) -> Estimates:

@@ -12,14 +12,14 @@ import numpy as np
 from neyman.errors import InputError
 from neyman.estimation import Effect
 from neyman.evidence.identification import SelectedFirstStage
+from neyman.methods.inference import Estimates, joint
 from neyman.methods.inference.anderson_rubin import robust_sets
-from neyman.methods.inference.intervals import joint
-from neyman.methods.inference.variance import Estimates, absorbed_factor, too_few_clusters
+from neyman.methods.inference.variance import absorbed_factor, too_few_clusters
 from neyman.methods.inference.weak_instruments import STRONG, InstrumentScores, effective_f, orthonormal
 from neyman.methods.lasso.candidates import Span, vanishes
 from neyman.methods.lasso.fit import Lasso
-from neyman.methods.scores.instrumental import identified, instrumented
 from neyman.methods.scores.partially_linear import regression
+from neyman.methods.scores.partially_linear_iv import identified, instrumented
 from neyman.methods.selection.controls import chosen
 from neyman.methods.selection.setting import Setting, union
 from neyman.options.lasso import LassoOptions
@@ -84,16 +84,14 @@ def few_controls(setting: Setting) -> bool:
 
 def informative(instruments: Sequence[Lasso]) -> Matrix:
     """The post-lasso residuals of those instruments that the controls do not determine."""
-    return _surviving(np.array([z.residual for z in instruments]), np.array([z.target for z in instruments]))
+    residuals = np.array([z.residual for z in instruments])
+    return residuals[~vanishes(residuals, np.array([z.target for z in instruments]))]
 
 
 def without_controls(span: Span, instruments: Matrix) -> Matrix:
     """The least-squares residuals of those instruments that the controls do not determine."""
-    return _surviving(span.residuals(instruments), instruments)
-
-
-def _surviving(residuals: Matrix, originals: Matrix) -> Matrix:
-    return residuals[~vanishes(residuals, originals)]
+    residuals = span.residuals(instruments)
+    return residuals[~vanishes(residuals, instruments)]
 
 
 def _used(setting: Setting, first: Sequence[Lasso], span: Span) -> Matrix:
@@ -120,7 +118,12 @@ def first_stage(
     It always leads with one instrument; with several, unless every effective F reaches `STRONG`.
     """
     sample, index = setting.sample, setting.effects
-    _require_identification(setting, residuals, instruments)
+    if len(instruments) < len(index):
+        raise InputError(
+            f"There must be as many instruments as effects ({len(index)}), but {len(instruments)} "
+            "vary once the controls are held fixed."
+        )
+    setting.require_variation(residuals.treatments)
     y, d, z, used = map(setting.unweighted, (residuals.outcome, residuals.treatments, instruments, residuals.used))
     inflation = setting.inflation(residuals.controls) * absorbed_factor(sample) if options.small_sample else 1.0
     estimates = wald(setting, residuals, residuals.fitted, options)
@@ -133,17 +136,7 @@ def first_stage(
         if guide is None and len(index) > 1:
             guide = setting.infer(regression(index, y, d, sample.w), residuals.controls, options)
         robust = robust_sets([scores], effects, guide, options.level)
-    count, identified_effects = len(instruments), effects if estimates else []
-    leads = count == 1 or bool(strength.min() < STRONG)
+    leads, by_wald = len(instruments) == 1 or bool(strength.min() < STRONG), effects if estimates else []
     return SelectedFirstStage(
-        strength.tolist(), count, identified_effects, robust, scores.name, leads, withheld, strong=STRONG
+        strength.tolist(), len(instruments), by_wald, robust, scores.name, leads, withheld, strong=STRONG
     )
-
-
-def _require_identification(setting: Setting, residuals: Residuals, instruments: Matrix) -> None:
-    if len(instruments) < len(setting.effects):
-        raise InputError(
-            f"There must be as many instruments as effects ({len(setting.effects)}), but {len(instruments)} "
-            "vary once the controls are held fixed."
-        )
-    setting.require_variation(residuals.treatments)

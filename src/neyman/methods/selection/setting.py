@@ -1,5 +1,6 @@
 """A sample made ready for lassos, and the way back from their residuals to the sample's errors."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -8,9 +9,9 @@ import numpy as np
 
 from neyman.errors import InputError
 from neyman.estimation import Index
+from neyman.evidence.selection import Selected
 from neyman.methods.fixed_effects import absorb
-from neyman.methods.inference.moment import Moment
-from neyman.methods.inference.variance import Estimates, infer
+from neyman.methods.inference import Estimates, Moment, infer
 from neyman.methods.lasso.candidates import Background, Candidates, vanishes
 from neyman.methods.lasso.cross_validation import cross_validated_lasso
 from neyman.methods.lasso.fit import Lasso
@@ -29,14 +30,8 @@ def expand(sample: Sample, options: LassoOptions) -> Sample:
     Among nuisance controls every level of a category is on offer. Where the coefficients are themselves the
     answer, the first level is the baseline.
     """
-    kept = terms(sample.keep, sample.w)
-    offered = terms(
-        sample.controls,
-        sample.w,
-        degree=options.degree,
-        interactions=options.interactions,
-        all_levels=bool(sample.treatments),
-    )
+    kept, w, all_levels = terms(sample.keep, sample.w), sample.w, bool(sample.treatments)
+    offered = terms(sample.controls, w, degree=options.degree, interactions=options.interactions, all_levels=all_levels)
     names = {column.name for column in kept}
     controls = tuple(column for column in offered if column.name not in names)
     return replace(sample, controls=controls, instruments=terms(sample.instruments, sample.w), keep=kept)
@@ -57,8 +52,7 @@ class Setting:
     @classmethod
     def of(cls, sample: Sample, threads: int = 1) -> Self:
         """From an expanded sample."""
-        kept = sample.keep
-        within = sample
+        kept, within = sample.keep, sample
         if sample.fixed_effects:
             within = absorb(replace(sample, controls=(*kept, *sample.controls)))
             names = {column.name for column in kept}
@@ -94,6 +88,14 @@ class Setting:
         groups = (sample.controls, sample.keep, sample.fixed_effects)
         columns = [[column.digest for column in group] for group in groups]
         return digest(columns, sample.w, sample.units, *self.background.clusters)
+
+    def labels(self, role: str) -> list[str]:
+        """One for each treatment's lasso."""
+        return [role] if len(self.effects) == 1 else [f"{role} {effect.name}" for effect in self.effects]
+
+    def selected(self, steps: Mapping[str, Lasso]) -> Selected:
+        by_step, kept = {step: lasso.names for step, lasso in steps.items()}, [one.name for one in self.sample.keep]
+        return Selected(by_step, kept, self.everything.p, self.sample.unit_count)
 
     def unweighted(self, cleared: Matrix) -> Matrix:
         """Residuals as the scores take them: a row for each of the sample's, and without the root weights."""

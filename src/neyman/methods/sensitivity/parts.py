@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from neyman.methods.scores import Predictions, doubly_robust, partially_linear, propensity
+from neyman.methods.scores import Predictions, doubly_robust, partially_linear
 from neyman.methods.scores.doubly_robust import Target
 from neyman.methods.treatments import assignments
 from neyman.sample import Sample, Vector
@@ -29,7 +29,7 @@ class Parts:
 
 def of_partially_linear(sample: Sample, predictions: Predictions) -> Parts:
     """α = D̃ / E[D̃²]. With several treatments, D̃ is also cleared of the others."""
-    y, *others = (mean.target.values - predictions[name] for name, mean in partially_linear.nuisances(sample).items())
+    y, *others = partially_linear.residuals(sample, predictions)
     root = np.sqrt(sample.w)
     d = np.column_stack(others) / np.linalg.norm(others, axis=1)
 
@@ -43,8 +43,7 @@ def of_partially_linear(sample: Sample, predictions: Predictions) -> Parts:
 def of_average(sample: Sample, predictions: Predictions, target: Target) -> Parts:
     """α = t(X)(D₁/e₁ − D₀/e₀), where t is 1 for the ATE and e₁/P(D₁ = 1) for the effect on the treated."""
     assignment, on_treated = assignments(sample)[0], target.population == "treated"
-    floor = propensity.floors(sample, assignment, target.clip, on_treated=on_treated)
-    chance = propensity.clipped(propensity.chances(sample, assignment, predictions), floor)
+    chance = target.chances(sample, assignment, predictions)[1]
     names, arm = doubly_robust.outcomes(sample, assignment, replace(target, population="all")), assignment.arm.codes
     fitted = np.column_stack([predictions[name] for name in names])[np.arange(sample.n), arm]
     slope, tilt = (1.0 * (arm == 1), chance[:, 1]) if on_treated else (np.ones(sample.n), 1.0)
@@ -53,7 +52,5 @@ def of_average(sample: Sample, predictions: Predictions, target: Target) -> Part
 
 
 def of_representer(sample: Sample, predictions: Predictions) -> Parts:
-    residual = sample.outcome.values - predictions["outcome"]
-    return Parts.of(
-        np.ones(sample.n), residual, predictions["representer"], predictions["functional of the representer"]
-    )
+    residual, alpha = sample.outcome.values - predictions["outcome"], predictions["representer"]
+    return Parts.of(np.ones(sample.n), residual, alpha, predictions["functional of the representer"])

@@ -16,10 +16,10 @@ import numpy as np
 
 from neyman.estimation import Estimation, named
 from neyman.method import DISCRETE
-from neyman.methods.inference.moment import Moment
-from neyman.methods.inference.variance import Estimates, infer
+from neyman.methods.inference import Estimates, Moment, infer
 from neyman.methods.nuisance import Mean
-from neyman.methods.scores import Predictions, doubly_robust, partially_linear
+from neyman.methods.scores import Predictions, partially_linear
+from neyman.methods.scores.doubly_robust import Target, outcomes
 from neyman.methods.treatments import assignments
 from neyman.options.cross_fitting import CrossFitOptions
 from neyman.options.estimators import Learners
@@ -66,16 +66,14 @@ def orthogonal(sample: Sample, learn: Learn) -> Estimates:
 
 def plug_in(sample: Sample, learn: Learn) -> Estimates:
     """The mean difference between the two arms' fits, with the error of a plain mean."""
-    untreated, treated, *_ = learn(
-        doubly_robust.outcomes(sample, assignments(sample)[0], doubly_robust.Target())
-    ).values()
+    untreated, treated, *_ = learn(outcomes(sample, assignments(sample)[0], Target())).values()
     return _solve(sample, np.ones(sample.n), treated - untreated)
 
 
 def ols(sample: Sample, options: CrossFitOptions) -> Estimation:
     """Least squares of Y on D and the controls."""
     options = options.model_copy(update={"learner": Learners(outcome=Ols(), treatment=Ols())})
-    return _baseline(sample, options, orthogonal, held_out=False)
+    return _body(orthogonal, held_out=False)(sample, options)
 
 
 def _solve(sample: Sample, slope: Vector, offset: Vector) -> Estimates:
@@ -83,23 +81,19 @@ def _solve(sample: Sample, slope: Vector, offset: Vector) -> Estimates:
     return infer(moment, sample, small_sample=False)
 
 
-def _baseline(sample: Sample, options: CrossFitOptions, solver: Solver, *, held_out: bool) -> Estimation:
-    if sample.fixed_effects:
-        sample = absorb_fixed_effects(sample, options)
-    splits = split_folds(sample, options, repeats=1)
-    if not held_out:
-        every = tuple(np.unique(splits[0].blocks.labels).tolist())
-        splits = [replace(splits[0], train=every, test=every)]
-
-    def learn(nuisances: Mapping[str, Mean]) -> Predictions:
-        return residualize(sample, fit_nuisances(sample, nuisances, splits, options), options)[0].predictions
-
-    return Estimation(estimands.BASELINE, bootstrap(solver(sample, learn), options))
-
-
 def _body(solver: Solver, *, held_out: bool) -> Callable[[Sample, CrossFitOptions], Estimation]:
     def body(sample: Sample, options: CrossFitOptions) -> Estimation:
-        return _baseline(sample, options, solver, held_out=held_out)
+        if sample.fixed_effects:
+            sample = absorb_fixed_effects(sample, options)
+        splits = split_folds(sample, options, repeats=1)
+        if not held_out:
+            every = tuple(np.unique(splits[0].blocks.labels).tolist())
+            splits = [replace(splits[0], train=every, test=every)]
+
+        def learn(nuisances: Mapping[str, Mean]) -> Predictions:
+            return residualize(sample, fit_nuisances(sample, nuisances, splits, options), options)[0].predictions
+
+        return Estimation(estimands.BASELINE, bootstrap(solver(sample, learn), options))
 
     body.__doc__ = f"{solver.__doc__}{'' if held_out else ' The fits are not held out.'}"
     return body

@@ -5,10 +5,10 @@ dictionary `DESIGNS`, by name.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,11 @@ class Draw:
     new_rows: pd.DataFrame | None = None
     """Rows on which to judge conditional effects, with the true effect in the column `effect`."""
 
+    def with_columns(self, columns: Mapping[str, Any], **keys: Any) -> Self:
+        """With further columns, and the keys that give them their roles."""
+        frame = pd.concat([self.frame, pd.DataFrame(columns, index=self.frame.index)], axis=1)
+        return replace(self, frame=frame, spec=self.spec | keys)
+
 
 Design = Callable[..., Draw]
 
@@ -35,6 +40,10 @@ Design = Callable[..., Draw]
 def generator(seed: int, replication: int) -> np.random.Generator:
     """The random numbers of one replication, the same for every estimator and in every batch."""
     return np.random.default_rng([seed, replication])
+
+
+def by_name(*designs: Design) -> dict[str, Design]:
+    return {design.__name__: design for design in designs}
 
 
 def built_in() -> dict[str, Design]:

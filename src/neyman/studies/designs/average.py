@@ -4,9 +4,8 @@ Controls are standard normal with correlation ρ^|j−k|, and u and v are standa
 designs have D = m + v and Y = θD + g + u; the others have a yes/no treatment.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from neyman.sample import Matrix, Vector
-from neyman.studies.designs import Design, Draw
+from neyman.studies.designs import Draw, by_name
 
 EFFECT = 0.5
 
@@ -92,8 +91,7 @@ def categories(rng: Generator, n: int = 1000, p: int = 10, levels: int = 30) -> 
     chances = 1 / np.arange(1, levels + 1)
     c = 1 + rng.choice(levels, n, p=chances / chances.sum())
     g = np.sin(c) + x[:, 0] / 2
-    draw = partially_linear(rng, x, g / 2, g)
-    return with_column(draw, "c", [f"level {level}" for level in c], controls=[*draw.spec["controls"], "c"])
+    return with_category(partially_linear(rng, x, g / 2, g), "c", "level ", c)
 
 
 def clusters(rng: Generator, groups: int = 40, size: int = 25, p: int = 10) -> Draw:
@@ -103,7 +101,7 @@ def clusters(rng: Generator, groups: int = 40, size: int = 25, p: int = 10) -> D
     u, v = (rng.standard_normal((2, groups))[:, group] + rng.standard_normal((2, len(group)))) / np.sqrt(2)
     g = _saturating(x)
     d = g / 2 + v
-    return with_column(observed(x, d, EFFECT * d + g + u, EFFECT), "group", group, cluster="group")
+    return observed(x, d, EFFECT * d + g + u, EFFECT).with_columns({"group": group}, cluster="group")
 
 
 def panel(rng: Generator, units: int = 100, periods: int = 10, p: int = 10) -> Draw:
@@ -112,11 +110,12 @@ def panel(rng: Generator, units: int = 100, periods: int = 10, p: int = 10) -> D
     x = normal_controls(rng, len(unit), p)
     g, shared = _saturating(x), rng.standard_normal(units)[unit]
     draw = partially_linear(rng, x, g / 2 + shared, g + shared)
-    return with_column(draw, "unit", unit, cluster="unit", fixed_effects=["unit"])
+    return draw.with_columns({"unit": unit}, cluster="unit", fixed_effects=["unit"])
 
 
-def with_column(draw: Draw, name: str, values: Any, **keys: Any) -> Draw:
-    return Draw(draw.frame.assign(**{name: values}), draw.truth, draw.spec | keys)
+def with_category(draw: Draw, name: str, prefix: str, codes: Iterable[int]) -> Draw:
+    """With a further control, whose levels are labels."""
+    return draw.with_columns({name: [f"{prefix}{code}" for code in codes]}, controls=[*draw.spec["controls"], name])
 
 
 def confounder(x: Matrix) -> Vector:
@@ -174,17 +173,4 @@ def _yes_no_effect() -> float:
     return expectation(lambda x: expit(confounder(x) - 1.3) - expit(confounder(x) - 2))
 
 
-DESIGNS: dict[str, Design] = {
-    "cos2": cos2,
-    "sparse": sparse,
-    "logistic": logistic,
-    "squares": squares,
-    "steps": steps,
-    "heavy": heavy,
-    "categories": categories,
-    "varied": varied,
-    "rare": rare,
-    "yes_no": yes_no,
-    "clusters": clusters,
-    "panel": panel,
-}
+DESIGNS = by_name(cos2, sparse, logistic, squares, steps, heavy, categories, varied, rare, yes_no, clusters, panel)

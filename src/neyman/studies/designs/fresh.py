@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
 
-from neyman.studies.designs import Design, Draw
-from neyman.studies.designs.average import coin, normal_controls, observed, with_column
+from neyman.studies.designs import Draw, by_name
+from neyman.studies.designs.average import coin, normal_controls, observed, with_category
 
 
 def earnings(rng: Generator, n: int = 1500) -> Draw:
@@ -18,8 +18,7 @@ def earnings(rng: Generator, n: int = 1500) -> Draw:
     untreated = 10 + 3 * rich + 2 * prime + (school >= 16) * (1 + urban) + married + local
     noise = (2 + np.abs(rich)) * (rng.gamma(4, 0.5, n) - 2)
     x = np.column_stack([age, income, school, married, urban])
-    draw = observed(x, d, untreated + d * (2 - rich) + noise, 2.0, "ate")
-    return with_column(draw, "region", [f"r{one}" for one in region], controls=[*draw.spec["controls"], "region"])
+    return with_category(observed(x, d, untreated + d * (2 - rich) + noise, 2.0, "ate"), "region", "r", region)
 
 
 def radial(rng: Generator, n: int = 1000, p: int = 15) -> Draw:
@@ -74,10 +73,7 @@ def harvest(rng: Generator, n: int = 1200, p: int = 8) -> Draw:
     rain, heat, fertile = np.exp(-((x[:, 0] - 0.5) ** 2) / 2), np.maximum(x[:, 1] - 0.5, 0), np.sin(1.3 * soil)
     d = 2 + rain - 0.4 * heat - 0.5 * fertile + 0.3 * x[:, 2] + 0.6 * rng.standard_normal(n)
     y = 3 * d + 2 * rain * (1 + 0.3 * fertile) - 1.5 * heat + fertile + 0.4 * x[:, 3] + rng.standard_normal(n)
-    draw = observed(x, d, y, 3.0)
-    return with_column(draw, "soil", [f"s{one}" for one in soil], controls=[*draw.spec["controls"], "soil"])
+    return with_category(observed(x, d, y, 3.0), "soil", "s", soil)
 
 
-DESIGNS: dict[str, Design] = {
-    one.__name__: one for one in (earnings, radial, diagnoses, prices, clinic, factors, harvest)
-}
+DESIGNS = by_name(earnings, radial, diagnoses, prices, clinic, factors, harvest)

@@ -7,22 +7,12 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-import pandas as pd
 from numpy.random import Generator
 from scipy.special import expit
 
-from neyman.sample import Matrix, Vector
-from neyman.studies.designs import Design, Draw
-from neyman.studies.designs.average import (
-    EFFECT,
-    coin,
-    confounder,
-    expectation,
-    normal_controls,
-    observed,
-    varied,
-    with_column,
-)
+from neyman.sample import Vector
+from neyman.studies.designs import Draw, by_name
+from neyman.studies.designs.average import EFFECT, coin, confounder, expectation, normal_controls, observed, varied
 
 COHORTS = (3, 5)
 PERIODS = 6
@@ -38,9 +28,8 @@ def instrument(rng: Generator, n: int = 1000, p: int = 10, strength: float = 10,
     x = normal_controls(rng, n, p)
     h, own, (u, v) = confounder(x), rng.standard_normal((instruments, n)), _errors(rng, n, 0.9)
     d = own.sum(axis=0) * np.sqrt(strength / n) + h / 2 + v
-    draw = observed(x, d, EFFECT * d + h + u, EFFECT, "pliv")
     columns = {f"z{j + 1}" if instruments > 1 else "z": h / 2 + values for j, values in enumerate(own)}
-    return Draw(draw.frame.assign(**columns), EFFECT, draw.spec | {"instruments": list(columns)})
+    return observed(x, d, EFFECT * d + h + u, EFFECT, "pliv").with_columns(columns, instruments=list(columns))
 
 
 def compliers(rng: Generator, n: int = 1000, p: int = 10) -> Draw:
@@ -49,7 +38,7 @@ def compliers(rng: Generator, n: int = 1000, p: int = 10) -> Draw:
     h, (u, v) = confounder(x), _errors(rng, n, 0.5)
     z = coin(rng, h / 2)
     d = np.where(2 * z - 1 + h / 2 + v > 0, 1.0, 0.0)
-    return with_column(observed(x, d, EFFECT * d + h + u, EFFECT, "late"), "z", z, instruments="z")
+    return observed(x, d, EFFECT * d + h + u, EFFECT, "late").with_columns({"z": z}, instruments="z")
 
 
 def dose(rng: Generator, n: int = 1000, p: int = 10) -> Draw:
@@ -73,7 +62,7 @@ def mediated(rng: Generator, n: int = 1000, p: int = 10) -> Draw:
     d = coin(rng, h / 2 + v)
     m = coin(rng, 2 * d - 1 + x[:, 0] / 2)
     draw = observed(x, d, m + h + v + rng.standard_normal(n), _mediated_effect(), "front_door")
-    return with_column(draw, "m", m, mediator="m")
+    return draw.with_columns({"m": m}, mediator="m")
 
 
 def staggered(rng: Generator, units: int = 500, p: int = 10) -> Draw:
@@ -90,9 +79,8 @@ def staggered(rng: Generator, units: int = 500, p: int = 10) -> Draw:
     treated_for = np.maximum(period + 2 - first[unit], 0)
     y = rng.standard_normal(units)[unit] + (period + 1) * h[unit] / 4 + EFFECT * treated_for
     draw = observed(x[unit], 1.0 * (treated_for > 0), y + rng.standard_normal(len(unit)), 0.0, "did")
-    frame: pd.DataFrame = draw.frame.assign(unit=unit, period=period + 1)
     truth = {"d": _staggered_effect()} | {f"d, period {e:+d}": EFFECT * max(e + 1, 0) for e in range(-4, 4)}
-    return Draw(frame, truth, draw.spec | {"unit": "unit", "time": "period"})
+    return replace(draw, truth=truth).with_columns({"unit": unit, "period": period + 1}, unit="unit", time="period")
 
 
 @cache
@@ -103,20 +91,9 @@ def _mediated_effect() -> float:
 @cache
 def _staggered_effect() -> float:
     """The mean over all treated periods of all units."""
-
-    def early(x: Matrix) -> Vector:
-        return np.asarray(expit(confounder(x) / 2 - np.log(2)))
-
-    share = expectation(early)
+    share = expectation(lambda x: expit(confounder(x) / 2 - np.log(2)))
     shares, lengths = np.array([share, (1 - share) / 2]), PERIODS + 1 - np.array(COHORTS)
     return float(EFFECT * np.average((lengths + 1) / 2, weights=shares * lengths))
 
 
-DESIGNS: dict[str, Design] = {
-    "instrument": instrument,
-    "compliers": compliers,
-    "dose": dose,
-    "thin": thin,
-    "mediated": mediated,
-    "staggered": staggered,
-}
+DESIGNS = by_name(instrument, compliers, dose, thin, mediated, staggered)

@@ -1,6 +1,5 @@
 """Designs for selection. Controls are standard normal with correlation ρ^|j−k|, and so are the errors."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.random import Generator
 
 from neyman.report.content import Findings
 from neyman.sample import Matrix, Vector
-from neyman.studies.designs import Design, Draw
+from neyman.studies.designs import Draw, by_name
 from neyman.studies.designs.average import EFFECT, normal_controls, observed, sparse
 
 
@@ -27,11 +26,9 @@ def many_instruments(
     decay = 1 / np.arange(1, p + 1) ** 2
     u, v = normal_controls(rng, n, 2, endogeneity).T
     d = x @ decay + strength * z @ decay[:instruments] + v
+    columns = {f"z{j + 1}": values for j, values in enumerate(z.T)}
     draw = observed(x, d, EFFECT * d + x @ decay + u, EFFECT, "lasso_iv")
-    columns = pd.DataFrame(z, columns=[f"z{j + 1}" for j in range(instruments)])
-    return replace(
-        draw, frame=pd.concat([draw.frame, columns], axis=1), spec=draw.spec | {"instruments": list(columns)}
-    )
+    return draw.with_columns(columns, instruments=list(columns))
 
 
 def five_coefficients(rng: Generator, size: float = 1.0, n: int = 100, p: int = 25) -> Draw:
@@ -56,8 +53,4 @@ def _targets(x: Matrix, beta: Vector, findings: Findings) -> dict[str, float]:
     return dict(zip(names, np.linalg.lstsq(centred[:, chosen], centred @ beta)[0].tolist(), strict=True))
 
 
-DESIGNS: dict[str, Design] = {
-    "sparse_strong": sparse_strong,
-    "many_instruments": many_instruments,
-    "five_coefficients": five_coefficients,
-}
+DESIGNS = by_name(sparse_strong, many_instruments, five_coefficients)

@@ -9,10 +9,7 @@ left in the estimate, which reduces to v'y / v'xⱼ.
 import numpy as np
 
 from neyman.estimation import Effect, named
-from neyman.methods.inference.bonferroni import family
-from neyman.methods.inference.intervals import pointwise
-from neyman.methods.inference.moment import Moment
-from neyman.methods.inference.variance import Estimates
+from neyman.methods.inference import Estimates, Moment, bonferroni, pointwise
 from neyman.methods.lasso.candidates import vanishes
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.lasso.plugin import plugin_lasso
@@ -27,7 +24,7 @@ def debiased(setting: Setting, lasso: Lasso, options: PostSelectionOptions) -> l
     def effects_at(level: float) -> list[Effect]:
         return [pointwise(estimates, level)[0] if estimates else Effect(name, None) for name, estimates in found]
 
-    return family(effects_at, options.level)
+    return bonferroni(effects_at, options.level)
 
 
 def _debias(setting: Setting, lasso: Lasso, j: int, options: PostSelectionOptions) -> Estimates | None:

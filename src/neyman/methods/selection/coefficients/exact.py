@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from neyman.estimation import Effect
-from neyman.methods.inference import truncated_normal
-from neyman.methods.inference.bonferroni import family
+from neyman.methods.inference import bonferroni
+from neyman.methods.inference.truncated_normal import distance, two_sided
 from neyman.methods.lasso.fit import Lasso
 
 
@@ -34,11 +34,9 @@ class Truncated:
 
     def effect(self, level: float) -> Effect:
         """It has no standard error: the interval is not symmetric, and need not even hold the estimate."""
-        low, high = (
-            self.estimate - self.se * truncated_normal.distance(chance, self.below, self.above)
-            for chance in ((1 - level) / 2, (1 + level) / 2)
-        )
-        p_value = truncated_normal.two_sided(self.estimate / self.se, self.below, self.above)
+        chances = (1 - level) / 2, (1 + level) / 2
+        low, high = (self.estimate - self.se * distance(chance, self.below, self.above) for chance in chances)
+        p_value = two_sided(self.estimate / self.se, self.below, self.above)
         return Effect(self.name, self.estimate, None, low, high, p_value)
 
 
@@ -60,4 +58,4 @@ def truncations(lasso: Lasso, sigma: float) -> list[Truncated]:
 
 def exact(lasso: Lasso, sigma: float, level: float) -> list[Effect]:
     found = truncations(lasso, sigma)
-    return family(lambda level: [coefficient.effect(level) for coefficient in found], level)
+    return bonferroni(lambda level: [coefficient.effect(level) for coefficient in found], level)

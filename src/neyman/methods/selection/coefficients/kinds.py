@@ -7,9 +7,9 @@ from neyman.methods.lasso.fit import Lasso
 from neyman.methods.selection.coefficients.bayes import bayesian_lasso
 from neyman.methods.selection.coefficients.debiased import debiased
 from neyman.methods.selection.coefficients.exact import exact
-from neyman.methods.selection.coefficients.model import as_if_fixed
 from neyman.methods.selection.coefficients.residual_bootstrap import residual_bootstrap
-from neyman.methods.selection.coefficients.splitting import repeated_splits, single_split
+from neyman.methods.selection.coefficients.sample_splitting import repeated_splits, single_split
+from neyman.methods.selection.coefficients.selected_model import as_if_fixed
 from neyman.methods.selection.setting import Setting
 from neyman.options.lasso import Interval, PostSelectionOptions
 
@@ -19,15 +19,7 @@ QUICK_TERMS, QUICK_CELLS = 200, 1_000_000
 SLOW: tuple[Interval, ...] = ("debiased", "repeated_split", "residual_bootstrap", "bayes")
 IDENTICAL_ERRORS: tuple[Interval, ...] = ("exact", "residual_bootstrap", "bayes")
 """The kinds that assume independent errors with one variance."""
-EVERY_KIND: tuple[Interval, ...] = (
-    "split",
-    "exact",
-    "debiased",
-    "repeated_split",
-    "residual_bootstrap",
-    "naive",
-    "bayes",
-)
+EVERY_KIND: list[Interval] = ["split", "exact", "debiased", "repeated_split", "residual_bootstrap", "naive", "bayes"]
 
 
 def obstacles(setting: Setting, options: PostSelectionOptions) -> dict[Interval, Obstacle]:

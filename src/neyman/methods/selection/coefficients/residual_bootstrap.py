@@ -7,7 +7,7 @@ resamples are built around a thresholded estimate b̃, and the law of b* − b̃
 import numpy as np
 
 from neyman.estimation import Effect
-from neyman.methods.inference.bonferroni import family
+from neyman.methods.inference import bonferroni
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.lasso.solver import solve
 from neyman.options.lasso import PostSelectionOptions
@@ -39,7 +39,7 @@ def residual_bootstrap(lasso: Lasso, sigma: float, options: PostSelectionOptions
         ]
 
     resolved = 2 * controls.p / (DRAWS + 1) <= 1 - options.level  # else a joint band's ends lie beyond the draws
-    return family(effects_at, options.level) if resolved else effects_at(options.level)
+    return bonferroni(effects_at, options.level) if resolved else effects_at(options.level)
 
 
 def _errors(lasso: Lasso, sigma: float, seed: int) -> Matrix:

@@ -6,13 +6,13 @@ import numpy as np
 
 from neyman.errors import InputError
 from neyman.estimation import Effect, named
-from neyman.evidence.selection import NoiseSource
-from neyman.methods.inference.intervals import joint
-from neyman.methods.inference.variance import Estimates
+from neyman.evidence.selection import NoiseSource, SelectedModel
+from neyman.methods.inference import Estimates, joint
 from neyman.methods.lasso.candidates import WHOLE_GRAM_COLUMNS, Span, vanishes
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.lasso.plugin import noise_quantile, plugin_lasso
 from neyman.methods.scores.partially_linear import regression
+from neyman.methods.selection.coefficients.exact import truncations
 from neyman.methods.selection.setting import Setting, select
 from neyman.options.lasso import PostSelectionOptions
 
@@ -49,9 +49,8 @@ def whole_sample_lasso(setting: Setting, sigma: float, options: PostSelectionOpt
     """
     controls = setting.controls
     if options.penalty == "plugin" and not (setting.sample.clusters or setting.sample.weights):
-        return Lasso.at(
-            controls, setting.outcome, options.slack * sigma * noise_quantile(controls) / np.sqrt(controls.n)
-        )
+        penalty = options.slack * sigma * noise_quantile(controls) / np.sqrt(controls.n)
+        return Lasso.at(controls, setting.outcome, penalty)
     return select(controls, setting.outcome, options)
 
 
@@ -66,3 +65,14 @@ def coefficients(setting: Setting, span: Span, options: PostSelectionOptions) ->
 def as_if_fixed(setting: Setting, span: Span, options: PostSelectionOptions) -> list[Effect]:
     """The usual intervals, which are right only if these rows had no part in choosing the controls."""
     return joint(coefficients(setting, span, options), options.level, options.seed) if len(span.which) else []
+
+
+def selected_model(lasso: Lasso, noise: Noise, *, exact: bool) -> SelectedModel:
+    offered, terms = lasso.candidates, []
+    limits = {one.name: one.limits for one in truncations(lasso, noise.sigma)} if exact else {}
+    for j in lasso.selected:
+        name, scale = offered.names[j], offered.scales[j]
+        fits = {"lasso": float(lasso.coefficients[j] / scale), "least_squares": float(lasso.refit[0][j] / scale)}
+        terms.append({"term": name, **fits, **dict(zip(("at_least", "at_most"), limits.get(name, ()), strict=False))})
+    penalty = float(lasso.penalties[0] * np.sqrt(offered.n)) if np.ptp(lasso.penalties) == 0 else None
+    return SelectedModel(terms, offered.p, noise.sigma, noise.source, penalty, exact)

@@ -11,11 +11,9 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from neyman.estimation import Effect, named
-from neyman.methods.inference.bonferroni import family
-from neyman.methods.inference.moment import Moment
-from neyman.methods.inference.variance import Estimates
+from neyman.methods.inference import Estimates, Moment, bonferroni
 from neyman.methods.lasso.candidates import Span, vanishes
-from neyman.methods.selection.coefficients.model import as_if_fixed, coefficients
+from neyman.methods.selection.coefficients.selected_model import as_if_fixed, coefficients
 from neyman.methods.selection.setting import Setting, select
 from neyman.methods.splits import make_splits
 from neyman.options.lasso import PostSelectionOptions
@@ -37,24 +35,21 @@ def repeated_splits(setting: Setting, options: PostSelectionOptions) -> list[Eff
     """
     names = setting.controls.names
     repeats = REPEATS if options.repeats == "auto" else options.repeats
-    splits = [
-        _each_beside(*_select_on_half(setting.sample, options, repeat), names, options) for repeat in range(repeats)
-    ]
-    estimate, se, df = np.stack(splits, axis=1)
+    halves = (_select_on_half(setting.sample, options, repeat) for repeat in range(repeats))
+    estimate, se, df = np.stack([_each_beside(half, span, names, options) for half, span in halves], axis=1)
     tails = [_upper_median(stdtr(df, sign * estimate / se)) for sign in (1, -1)]
     p_values = np.minimum(4 * np.minimum(*tails), 1.0)
 
     def effects_at(level: float) -> list[Effect]:
         reach = se * stdtrit(df, 1 - (1 - level) / 4)
         lows, highs = -_upper_median(reach - estimate), _upper_median(estimate + reach)
-        return [
-            Effect(name, float(np.median(estimate[np.isfinite(se[:, j]), j])), None, low, high, float(p_values[j]))
-            if np.isfinite(low + high)
-            else Effect(name, None)
-            for j, (name, low, high) in enumerate(zip(names, lows.tolist(), highs.tolist(), strict=True))
-        ]
+        effects = [Effect(name, None) for name in names]
+        for j in np.flatnonzero(np.isfinite(lows) & np.isfinite(highs)):
+            middle = float(np.median(estimate[np.isfinite(se[:, j]), j]))
+            effects[j] = Effect(names[j], middle, None, float(lows[j]), float(highs[j]), float(p_values[j]))
+        return effects
 
-    return family(effects_at, options.level)
+    return bonferroni(effects_at, options.level)
 
 
 def _upper_median(values: Matrix) -> Matrix:

@@ -7,12 +7,10 @@ import numpy as np
 
 from neyman.estimation import Evidence, named
 from neyman.evidence.identification import Compliance, FirstStage
-from neyman.methods.crossfit import Solved, constant_loss, loss
-from neyman.methods.diagnostics import no_overlap
-from neyman.methods.diagnostics.overlap import LEAST_UNEXPLAINED
+from neyman.methods.crossfit import Solved
+from neyman.methods.diagnostics.overlap import determined, no_overlap
+from neyman.methods.inference import Moment, joint
 from neyman.methods.inference.anderson_rubin import JointScores, robust_sets
-from neyman.methods.inference.intervals import joint
-from neyman.methods.inference.moment import Moment
 from neyman.methods.inference.variance import absorbed_factor
 from neyman.methods.inference.weak_instruments import InstrumentScores, effective_f
 from neyman.methods.scores import Predictions, compliers
@@ -54,20 +52,14 @@ def first_stage(solved: Solved, residuals: Callable[[Sample, Predictions], Resid
 
 def require_variation(solved: Solved) -> Iterator[Evidence]:
     """An instrument that the controls determine leaves only the learner's errors to estimate from."""
-    sample, crossed = solved.sample, solved.crossed[0]
-    determined = {
-        name: mean.target.name
-        for name, mean in crossed.means.items()
-        if mean.role == "instrument"
-        and loss(sample, mean, crossed.predictions[name])
-        < LEAST_UNEXPLAINED[mean.target.binary] * constant_loss(sample, mean)
-    }
-    if determined:
+    crossed = solved.crossed[0]
+    if names := determined(solved.sample, crossed, "instrument"):
+        columns = ", ".join(repr(crossed.means[name].target.name) for name in names)
         problem = (
-            f"The controls predict the {' and '.join(determined)} almost exactly, which leaves no variation to "
+            f"The controls predict the {' and '.join(names)} almost exactly, which leaves no variation to "
             "estimate from. Remove the instrument, or the control that sets it."
         )
-        yield no_overlap(problem, solved.options, cells=f"That is {', '.join(map(repr, determined.values()))}.")
+        yield no_overlap(problem, solved.options, cells=f"That is {columns}.")
 
 
 def compliance(solved: Solved, clip: Clip) -> Compliance:

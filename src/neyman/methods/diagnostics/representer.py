@@ -6,7 +6,8 @@ import numpy as np
 
 from neyman.estimation import Effect, Evidence
 from neyman.evidence.cross_fitting import Balance, Extrapolation, Representations, Representer
-from neyman.methods.diagnostics import balance, no_overlap
+from neyman.methods.diagnostics import balance
+from neyman.methods.diagnostics.overlap import no_overlap
 from neyman.methods.features import numeric
 from neyman.methods.riesz.functional import STEP, Functional
 from neyman.methods.riesz.score import PLUG_IN, Stacked, plain
