@@ -63,7 +63,10 @@ def test_each_estimand_weights_a_varying_effect_as_it_says(quick):
 
 
 def test_known_propensities_are_neither_fitted_nor_clipped(confounded, quick):
-    result = quick(confounded().assign(e=0.001), method="ate", propensity="e", clip=0.1)
+    frame = confounded().assign(e=0.001)
+    with pytest.raises(InputError, match="`clip` has no effect with `propensity`"):
+        quick(frame, method="ate", propensity="e", clip=0.1)
+    result = quick(frame, method="ate", propensity="e")  # the default clip would raise a fitted 0.001
     assert result.fits["computed"] == 10
     assert (result.diagnostics["rows_clipped"], result.diagnostics["least_chance_of_an_arm"]) == (0, 0.001)
 

@@ -122,8 +122,8 @@ def test_the_front_door_finds_the_effect_that_adjustment_misses(quick):
         ("z = 2 * x1 - x2", {"method": "pliv", "instruments": "z"}, "predict the instrument almost.*'z'"),
         ("z = 1", {"method": "pliv", "instruments": "z"}, "as many instruments as effects"),
         ("z = z + x1", {"method": "late", "instruments": "z"}, "two values"),
-        ("z = z", {"method": "late"}, "needs `instruments`"),
-        ("z = z", {"method": "late", "instruments": "z", "fixed_effects": "fold"}, "no `fixed_effects`"),
+        ("z = z", {"method": "late"}, "`instruments` is required"),
+        ("z = z", {"method": "late", "instruments": "z", "fixed_effects": "fold"}, "`fixed_effects` does not apply"),
         ("z = z * d", {"method": "front_door", "mediator": "z"}, "in each arm"),
     ],
 )

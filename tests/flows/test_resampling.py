@@ -7,7 +7,7 @@ import pytest
 from neyman import InputError
 from neyman.methods.selection.polynomial import polynomials
 
-LASSO = {"method": "double_selection", "learner": "auto"}
+LASSO = {"method": "double_selection", "learner": None}
 
 
 def test_cp_and_the_curves_are_those_of_separate_weighted_fits():
@@ -23,7 +23,7 @@ def test_cp_and_the_curves_are_those_of_separate_weighted_fits():
 
 
 def test_cp_is_chosen_again_in_every_resample(quick, confounded):
-    keys = {"method": "cp_selection", "treatment": [], "controls": "x1", "degree": 4, "at": [-1, 1]}
+    keys = {"method": "cp_selection", "learner": None, "treatment": [], "controls": "x1", "degree": 4, "at": [-1, 1]}
     result = quick(confounded(), resamples=400, **keys)
     shares = result.table("chosen").share
     assert len(shares) == 4 and shares.sum() == pytest.approx(1)
@@ -59,9 +59,9 @@ def test_more_resamples_reuse_the_earlier_batches(quick, confounded):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"method": "post_selection", "treatment": []}, "does not exist in every resample"),
+        ({"method": "post_selection", "learner": None, "treatment": []}, "does not exist in every resample"),
         ({"method": "matching"}, "not valid"),
-        ({"method": "lasso_iv", "controls": ["x1", "x3"], "instruments": "x2"}, "weak instruments"),
+        ({"method": "lasso_iv", "learner": None, "controls": ["x1", "x3"], "instruments": "x2"}, "weak instruments"),
         ({"cluster": ["a", "b"]}, "Two-way"),
         ({"cluster": "a"}, "too few to resample"),
         ({"resamples": 5}, "at least 50"),

@@ -12,8 +12,10 @@ from neyman import InputError
 from neyman.methods.lasso.candidates import Background, Candidates
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.selection.coefficients.exact import truncations
-from neyman.methods.selection.coefficients.kinds import KINDS
+from neyman.report.sections.selection import KINDS
 from neyman.sample import Column
+
+EXACT = {"intervals": "exact", "repeats": None}
 
 
 def run(frame, **keys):
@@ -96,17 +98,17 @@ def test_intervals_follow_the_units_and_survive_the_cache(everything):
 @pytest.mark.parametrize("keys", [{"cluster": "group"}, {"weights": "w"}, {"penalty": "cv"}])
 def test_exact_intervals_are_refused_or_left_out_where_they_do_not_hold(keys):
     with pytest.raises(InputError, match=f"`exact` .*`{next(iter(keys))}"):
-        run(data(), intervals="exact", **keys)
+        run(data(), **EXACT, **keys)
     result = run(data(), fixed_effects="group", keep="x7", **keys)
     assert "exact" not in result.to_dict()["sections"]
     assert {"x0", "x1"} <= set(result.effects.name)
 
 
 def test_with_more_controls_than_rows_it_says_where_sigma_comes_from():
-    result = run(data(80, 300), intervals="exact")
+    result = run(data(80, 300), **EXACT)
     assert result.diagnostics["sigma"] == pytest.approx(1, abs=0.2)
     assert "residuals of the plug-in post-lasso" in result.warnings[0]
-    assert not run(data(80, 300), intervals="exact", sigma=1).warnings
+    assert not run(data(80, 300), **EXACT, sigma=1).warnings
 
 
 def test_selecting_nothing_is_said():

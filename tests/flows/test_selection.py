@@ -115,8 +115,8 @@ def test_lassos_are_cached_by_what_they_depend_on():
     [
         ({"keep": "d"}, "'d' is determined by the controls in `keep`"),
         ({"treatment": "total"}, "The controls determine 'total'"),
-        ({"penalty": 3}, "`penalty` is plugin or cv"),
-        ({"method": "lasso_iv"}, "needs `instruments`"),
+        ({"penalty": 3}, "penalty: .* plugin or cv"),
+        ({"method": "lasso_iv"}, "`instruments` is required"),
         ({"method": "lasso_iv", "instruments": "total"}, "but 0 vary"),
         ({"method": "lasso_iv", "instruments": "z0", "treatment": ["d", "e"]}, "as many instruments"),
     ],

@@ -135,7 +135,7 @@ def test_units_treated_from_the_start_are_left_out(quick, panel):
         ("d = d", {"cluster": "period"}, "same in all the rows"),
         ("d = d", {"rows": "first > 0", "compare_with": "never_treated"}, "No unit is never treated"),
         ("d = d", {"unit": None, "rows": "period == 2 or period == 3"}, "mark the treated group"),
-        ("d = d", {"time": None}, "needs `time`"),
+        ("d = d", {"time": None}, "`time` is required"),
     ],
 )
 def test_refusals(quick, panel, change, keys, message):

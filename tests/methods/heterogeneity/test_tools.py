@@ -10,13 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from neyman.errors import InputError
+from neyman.estimation import named
 from neyman.methods.heterogeneity import ranking
 from neyman.methods.heterogeneity.groups import round_between
 from neyman.methods.heterogeneity.policy import best_rule
 from neyman.methods.heterogeneity.scores import Scores
 from neyman.methods.inference.moment import Moment
+from neyman.options.analysis import AnalysisOptions
 from neyman.sample import Column, Sample
-from neyman.spec import Spec
 
 
 @pytest.fixture(scope="module")
@@ -73,26 +74,26 @@ def ranked(n, effect, seed):
     rng = np.random.default_rng(seed)
     u, ones = rng.random(n), np.ones(n)
     sample = Sample(np.arange(n), Column("y", u), (Column("d", rng.integers(2, size=n) * 1.0),))
-    moment = Moment(("d",), ones[:, None], (effect * u + rng.normal(size=n))[:, None])
-    spec = Spec.of({"outcome": "y", "treatment": "d", "controls": []})
-    return Scores(sample, [moment], spec), ranking.Ranking(np.arange(n) % 5, effect * u if effect else u, ones, 0)
+    moment = Moment(named("d"), ones[:, None], (effect * u + rng.normal(size=n))[:, None])
+    options = AnalysisOptions(outcome="y", treatment="d", controls=[])
+    return Scores(sample, [moment], options), ranking.Ranking(np.arange(n) % 5, effect * u if effect else u, ones, 0)
 
 
 def test_rank_weighted_effects_match_their_integrals():
     """With τ = 2u, TOC(q) = 1 − q, whose area is 1/2; the Qini curve's is 1/6."""
     scores, order = ranked(100_000, 2.0, 0)
-    sections = ranking.rate(scores, order).sections
-    np.testing.assert_allclose([row["estimate"] for row in sections["rate"].table], [1 / 2, 1 / 6], atol=0.012)
-    np.testing.assert_allclose([row["estimate"] for row in sections["toc"].table], 1 - ranking.SHARES, atol=0.03)
-    assert ranking.verdict(scores, order).sections["heterogeneity"].table[1]["estimate"] == pytest.approx(1, abs=0.02)
+    rate = ranking.rate(scores, order)
+    np.testing.assert_allclose([one.estimate for one in rate.areas], [1 / 2, 1 / 6], atol=0.012)
+    np.testing.assert_allclose([one.estimate for one in rate.curve], 1 - ranking.SHARES, atol=0.03)
+    assert ranking.verdict(scores, order).slopes[1].estimate == pytest.approx(1, abs=0.02)
 
 
 def test_under_a_constant_effect_the_statistics_are_standard_normal():
     tables = [
-        [*ranking.rate(*case).sections["rate"].table, ranking.verdict(*case).sections["heterogeneity"].table[0]]
+        [*ranking.rate(*case).areas, ranking.verdict(*case).slopes[0]]
         for case in (ranked(400, 0.0, seed) for seed in range(200))
     ]
-    z = np.array([[row["estimate"] / row["se"] for row in table] for table in tables])
+    z = np.array([[one.estimate / one.se for one in table] for table in tables])
     np.testing.assert_allclose(z.mean(axis=0), 0, atol=0.2)
     np.testing.assert_allclose(z.std(axis=0), 1, atol=0.13)
 

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from neyman.estimation import named
 from neyman.methods.inference.intervals import joint, pointwise
 from neyman.methods.inference.moment import Moment, solve
 from neyman.methods.inference.variance import Estimates, infer, median
@@ -23,7 +24,8 @@ def regression_data(seed, n=240, k=3):
 def estimates(x, y, w, groups=(), small_sample=False):
     clusters = tuple(Column(f"g{j}", group.astype(float)) for j, group in enumerate(groups))
     sample = Sample(np.arange(len(y)), Column("y", y), clusters=clusters, weights=Column("w", w / w.mean()))
-    return infer(regression([f"x{j}" for j in range(x.shape[1])], y, x, sample.w), sample, small_sample=small_sample)
+    index = named(*(f"x{j}" for j in range(x.shape[1])))
+    return infer(regression(index, y, x, sample.w), sample, small_sample=small_sample)
 
 
 @given(st.integers(0, 10_000), st.integers(0, 2))
@@ -53,7 +55,7 @@ def test_the_small_sample_rule_is_the_leave_one_cluster_out_jackknife(seed):
 def test_joint_bands_and_step_down_p_values_match_explicit_cluster_multipliers():
     x, y, w, (group, _) = regression_data(3, k=4)
     ours = joint(estimates(x, y, w, [group]), 0.95, seed=0)
-    influence = solve(regression(list("abcd"), y, x, w), w).influence
+    influence = solve(regression(named(*"abcd"), y, x, w), w).influence
     se = np.array([effect.se for effect in ours])
     draws = abs(np.random.default_rng(1).normal(size=(40_000, 20))[:, group] @ influence) / se
     assert (ours[0].joint_high - ours[0].estimate) / se[0] == pytest.approx(np.quantile(draws.max(1), 0.95), rel=0.02)
@@ -64,17 +66,17 @@ def test_joint_bands_and_step_down_p_values_match_explicit_cluster_multipliers()
 
 
 def test_the_joint_band_of_independent_effects_is_sidaks():
-    (first, *_) = joint(Estimates(tuple("abcde"), np.zeros(5), np.eye(5)), 0.95, seed=0)
+    (first, *_) = joint(Estimates(named(*"abcde"), np.zeros(5), np.eye(5)), 0.95, seed=0)
     assert first.joint_high == pytest.approx(stats.norm.ppf((1 + 0.95 ** (1 / 5)) / 2), rel=0.015)
 
 
 def test_the_median_over_splits_allows_for_their_spread():
-    splits = [Estimates(("d",), np.array([value]), np.array([[se**2]])) for value, se in [(1, 3), (5, 3), (12, 3)]]
+    splits = [Estimates(named("d"), np.array([value]), np.array([[se**2]])) for value, se in [(1, 3), (5, 3), (12, 3)]]
     combined = median(splits)
     assert (combined.estimate[0], combined.se[0]) == pytest.approx((5, 5))
 
 
 def test_averaging_over_folds_weights_each_fold_equally():
-    moment = Moment(("d",), np.array([[1.0], [1.0], [8.0]]), np.array([[1.0], [3.0], [32.0]]))
+    moment = Moment(named("d"), np.array([[1.0], [1.0], [8.0]]), np.array([[1.0], [3.0], [32.0]]))
     assert solve(moment, np.ones(3)).estimate[0] == pytest.approx(3.6)
     assert solve(moment, np.ones(3), folds=np.array([0, 0, 1])).estimate[0] == pytest.approx(3.0)

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from neyman import InputError
-from neyman.flows.matched import matching
+from neyman.evidence.cross_fitting import Estimators
+from neyman.flows.matching_and_weighting import MATCHING
 from neyman.methods.matching.neighbours import nearest
 from neyman.sample import Column, Sample
-from neyman.spec import Spec
 
 CASES = ["nsw_propensity", "cps_propensity", "cps_propensity_tight_ties", "cps_covariates_4", "nsw_covariates_hetero"]
 
@@ -64,10 +64,8 @@ def test_errors_allow_for_the_estimated_propensity(estimand):
         controls = (Column("x1", x[0]), Column("x2", x[1]))
         sample = Sample(np.arange(400), Column("y", y), (Column("d", d, ("0", "1")),), controls)
         keys = {"outcome": "y", "treatment": "d", "controls": [], "learner": "linear", "neighbours": 4}
-        table = (
-            matching(sample, Spec.of({"method": "matching", "estimand": estimand, **keys})).sections["estimators"].table
-        )
-        found.append([[row["estimate"], row["se"]] for row in table])
+        (table,) = MATCHING.estimate(sample, MATCHING.options(estimand=estimand, **keys)).of_kind(Estimators)
+        found.append([[effect.estimate, effect.se] for effect in table.by_estimator.values()])
     estimates, errors = np.transpose(found, (2, 1, 0))
     assert errors.mean(axis=1) / estimates.std(axis=1) == pytest.approx([1, 1], abs=0.2)
 

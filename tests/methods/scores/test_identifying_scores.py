@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from neyman.estimation import named
+from neyman.methods.did.cell_scores import cell_score
 from neyman.methods.did.cohorts import Cell, Cohort, Group
-from neyman.methods.did.score import cell_score
 from neyman.methods.inference.moment import Moment, solve
 from neyman.methods.riesz import score as riesz
 from neyman.methods.scores import compliers, front_door, partially_linear_iv
@@ -52,7 +53,7 @@ def late():
 def mediated():
     """A is the treatment, B the mediator, and U confounds."""
     weights = chance(A, expit(X + 2 * U - 1)) * chance(B, expit(2 * A - 1 + X))
-    sample = sample_of(weights, B * (1 + U + X) + 3 * U, A, extras={"mediator": (Column("m", B),)})
+    sample = sample_of(weights, B * (1 + U + X) + 3 * U, A, mediator=Column("m", B))
     truth = np.mean((expit(1 + X) - expit(X - 1)) * (1 + U + X))
     return sample, means(sample, front_door.nuisances(sample)), lambda *given: front_door.moment(*given, 0.0), truth
 
@@ -78,8 +79,8 @@ def differences(panel):
 
     def moment(sample, fits):
         cell = Cell(1, sample.outcome.values, groups, "propensity")
-        score = cell_score(Cohort("1", 1, sample, sample.rows), cell, fits, 0.0)
-        return Moment(("d",), score.parts.slope[:, None], score.offset[:, None])
+        offset, parts, _ = cell_score(Cohort("1", 1, sample, sample.rows), cell, fits, 0.0)
+        return Moment(named("d"), parts.slope[:, None], offset[:, None])
 
     return sample, fits, moment, np.average(1 + X, weights=expit(X))
 

@@ -3,11 +3,10 @@ import pandas as pd
 import pytest
 
 import neyman
-from neyman.inputs.build import build
-from neyman.inputs.source import from_frame
+from neyman.api import prepare
 from neyman.studies import designs
 from neyman.studies.designs.planted import plant
-from neyman.spec import Spec
+from neyman.tasks.load import load
 
 OLS = {"ols": {"learner": "ols"}}
 
@@ -80,6 +79,6 @@ def test_a_study_file_can_name_a_design_in_a_python_file(tmp_path, cli):
 def test_a_planted_treatment_that_was_given_by_cluster_stays_so(confounded):
     frame = confounded().assign(g=np.arange(400) // 4)
     frame["d"] = 1 * (frame.groupby("g").x1.transform("mean") > frame.groupby("g").x2.transform("first"))
-    spec = Spec.of({"outcome": "y", "treatment": "d", "controls": "x*", "cluster": "g"})
-    drawn = plant(build(from_frame(frame), spec), 1.0, "plr", 0)(np.random.default_rng(0)).frame
+    (sample,) = load(prepare(frame, {"outcome": "y", "treatment": "d", "controls": "x*", "cluster": "g"}))
+    drawn = plant(sample, 1.0, "plr", 0)(np.random.default_rng(0)).frame
     assert drawn.d.nunique() == 2 and drawn.groupby(frame.g).d.nunique().max() == 1

@@ -2,16 +2,18 @@ import pytest
 import statsmodels.api as sm
 
 import neyman
-from neyman.flows.baselines.moments import BASELINES
 from neyman.inputs.build import build
+from neyman.inputs.roles import resolve
 from neyman.inputs.source import from_frame
+from neyman.spec import analysis_of
+from neyman.studies.baselines.moments import BASELINES
 from neyman.studies.designs import average, generator
-from neyman.spec import Spec
 
 
 def effect(name, draw, **keys):
-    spec = Spec.of(draw.spec | keys)
-    return BASELINES[name](build(from_frame(draw.frame), spec), spec).effects[0]
+    analysis, source = analysis_of(BASELINES[name], draw.spec | keys), from_frame(draw.frame)
+    sample = build(source, analysis, resolve(analysis, source.names))
+    return analysis.method.estimate(sample, analysis.options).effects[0]
 
 
 @pytest.mark.parametrize(
