@@ -6,20 +6,19 @@ Writes results/comparison_STUDY.csv, and the report's charts into docs/pictures/
 """
 
 import sys
-from pathlib import Path
 
 import numpy as np
-from harness import RESULTS, table
+from harness import RESULTS, STUDY_FILES, table
 
 import neyman
+from neyman.report.content import Chart, Series
 from neyman.report.page import svg
-from neyman.result import Chart, Series
 
 PICTURES = RESULTS.parents[1] / "docs" / "pictures"
 
 
 def compare(name: str) -> None:
-    result = neyman.simulate(Path(RESULTS.parents[1], "data", f"{name}.yaml"), inline=True, threads=1)
+    result = neyman.simulate(STUDY_FILES / f"{name}.yaml", inline=True, threads=1)
     summary = result.table("summary")[["design", "estimator", "bias", "rmse", "se_over_sd", "coverage"]]
     charts = [chart for section in result.findings.sections.values() for chart in section.charts]
     (PICTURES / f"{name}.svg").write_text(svg(charts[-1]), encoding="utf-8")

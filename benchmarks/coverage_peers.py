@@ -1,4 +1,4 @@
-"""DoubleML and EconML on the average-effect designs, as in `data/coverage.yaml` but on other draws.
+"""DoubleML and EconML on the average-effect designs, as in the study `coverage.yaml` but on other draws.
 
     python benchmarks/coverage_peers.py [--replications 100] [--peers "DoubleML lasso" EconML]
 

@@ -2,14 +2,14 @@
 
     python benchmarks/coverage_table.py [replications.parquet ...]
 
-Runs `data/coverage.yaml`, unless given the output of runs of it. Writes results/coverage.csv.
+Runs the study `coverage.yaml`, unless given the output of runs of it. Writes results/coverage.csv.
 """
 
 import sys
 
 import numpy as np
 import pandas as pd
-from harness import RESULTS, table
+from harness import RESULTS, STUDY_FILES, table
 
 import neyman
 
@@ -53,7 +53,7 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         replications = pd.concat(map(pd.read_parquet, sys.argv[1:]), ignore_index=True)
     else:
-        replications = neyman.simulate(RESULTS.parents[1] / "data" / "coverage.yaml").findings.tables["replications"]
+        replications = neyman.simulate(STUDY_FILES / "coverage.yaml").findings.tables["replications"]
     found = replications.groupby("design", sort=False).apply(summary).reset_index()
     found.to_csv(RESULTS / "coverage.csv", index=False, float_format="%.4f")
     table(found)

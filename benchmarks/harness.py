@@ -21,6 +21,7 @@ from neyman.runtime import server, telemetry, tracking
 
 NEYMAN = [sys.executable, "-P", "-m", "neyman"]
 RESULTS = Path(__file__).resolve().parent / "results"
+STUDY_FILES = RESULTS.parents[1] / "src" / "neyman" / "studies" / "files"
 PEER_LIBRARIES = ["dml_rs", "doubleml", "lightgbm"]
 
 
@@ -116,13 +117,16 @@ def confounded(n, p, seed=0):
     return pd.DataFrame({**columns, "d": d, "y": d + index + rng.standard_normal(n)}, copy=False)
 
 
+def _cell(value):
+    if isinstance(value, float):
+        return "" if np.isnan(value) else f"{value:.3f}"
+    return str(value)
+
+
 def table(rows):
     """Prints a frame, or rows by heading, as Markdown. Each row is printed as soon as it is made."""
     for number, row in enumerate(rows.to_dict("records") if isinstance(rows, pd.DataFrame) else rows):
         if not number:
             print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
-        cells = (
-            "" if cell != cell else f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row.values()
-        )
-        print(f"| {' | '.join(cells)} |", flush=True)
+        print(f"| {' | '.join(map(_cell, row.values()))} |", flush=True)
     print()

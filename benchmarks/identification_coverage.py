@@ -1,4 +1,4 @@
-"""Coverage of the headline intervals of pliv, late, riesz, did and matching, from the studies in data/.
+"""Coverage of the headline intervals of pliv, late, riesz, did and matching, from the built-in studies.
 
     python benchmarks/identification_coverage.py [--replications N] [STUDY ...]
 
@@ -8,7 +8,7 @@ Batches are cached, so an interrupted run resumes. Rows of results/identificatio
 import argparse
 
 import pandas as pd
-from harness import RESULTS
+from harness import RESULTS, STUDY_FILES
 
 import neyman
 from neyman.studies.monte_carlo import summarise
@@ -20,9 +20,7 @@ TRACKED = ("effective_f", "pre_trend_rejected")
 
 def headlines(study: str, replications: int) -> pd.DataFrame:
     """A row for each design and estimator. An event study's other effects count in `joint_coverage` only."""
-    result = neyman.simulate(
-        RESULTS.parents[1] / "data" / f"{study}.yaml", replications=replications, batch=25, inline=True
-    )
+    result = neyman.simulate(STUDY_FILES / f"{study}.yaml", replications=replications, batch=25, inline=True)
     marks = result.table("replications").drop_duplicates(["design", "estimator", "replication"])
     return pd.DataFrame(
         {"study": study, "design": design, "estimator": estimator, "replications": len(rows)} | summarise(rows, TRACKED)

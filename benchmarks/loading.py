@@ -13,10 +13,11 @@ FLAGS = ["--data", "data.parquet", "--outcome", "y", "--treatment", "d", "--cont
 CHECKS = """
 import time
 from neyman.api import prepare
-from neyman.inputs import build, checks
-spec, source = prepare("data.parquet", {"outcome": "y", "treatment": "d", "controls": "x*"})
-sample, start = build.build(source, spec), time.perf_counter()
-checks.check(sample, spec)
+from neyman.inputs import checks
+from neyman.tasks.load import load
+plan = prepare("data.parquet", {"outcome": "y", "treatment": "d", "controls": "x*"})
+(sample,), start = load(plan), time.perf_counter()
+checks.check(sample, plan.spec.analyses[0].options)
 print(time.perf_counter() - start)
 """
 
