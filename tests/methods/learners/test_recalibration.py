@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from neyman.studies.designs import average, identification
 from neyman.methods.features import Features
 from neyman.methods.learners import recalibration
 from neyman.methods.nuisance import Mean
 from neyman.sample import Column
+from neyman.studies.designs import average, identification
 
 
 def corrected(x, means, predictions, w=None, units=None):

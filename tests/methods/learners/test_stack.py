@@ -7,8 +7,8 @@ from scipy.optimize import nnls
 from scipy.special import expit
 
 import neyman
-from neyman.studies.designs import average, generator
 from neyman.methods.learners import stack
+from neyman.studies.designs import average, generator
 
 
 def blended(fold, y, predictions, **keys):
