@@ -75,7 +75,7 @@ def _findings(spec: Spec, samples: list[Sample]) -> Findings:
     for analysis, sample, one in zip(spec.analyses, samples, found, strict=True):
         findings = grid.refused(one) if isinstance(one, InputError) else one
         cells.append(grid.Cell(dict(analysis.labels), sample.outcome.name, sample.n, findings))
-    findings = grid.together(cells) if spec.run.grid else cells[0].findings
+    findings = grid.together(cells, spec.skipped) if spec.run.grid else cells[0].findings
     return findings + Details(diagnostics={"units": spec.run.units} if spec.run.units else {})
 
 

@@ -1,10 +1,14 @@
 """A key is honoured or refused: beside other keys, and in a grid."""
 
+import json
+
 import numpy as np
 import pytest
 
+import neyman
 from neyman import InputError, Spec
 from neyman.api import prepare
+from neyman.cli.flags import spec_keys
 from neyman.flows.analysis import rehearsed
 
 BASE = {"outcome": "y", "treatment": "d", "controls": ["x1", "x2"]}
@@ -21,9 +25,13 @@ BASE = {"outcome": "y", "treatment": "d", "controls": ["x1", "x2"]}
         ({"method": "post_selection", "treatment": None, "intervals": "split", "repeats": 3}, "repeated_split"),
         ({"learner": {"outcome": "lasso", "instrument": "forest"}}, "plr fits no model of the instrument"),
         ({"method": "riesz", "learner": {"treatment": "forest"}}, "riesz fits no model of the treatment"),
+        ({"learner": {"outcome": "lasso", "instrument": "lasso"}}, "only of the outcome and treatment"),
+        ({"method": "matching", "bias_correction": True, "variance_neighbours": 3}, "`variance_neighbours` has no"),
+        ({"gates": {"max_clipped": 0.1}}, "plr clips no propensity"),
+        ({"trees": 5, "cost": 2}, "(?s)`trees` does not apply.*`cost` is for"),
         ({"snapshot": False, "snapshot_days": 3}, "`snapshot_days` has no effect"),
         ({"method": "causal_forest", "register_as": "model", "grid": {"seed": [1, 2]}}, "A grid saves no model"),
-        ({"trees": 100, "grid": {"method": ["plr", "ate"]}}, "`trees` does not apply"),
+        ({"trees": 100, "grid": {"method": ["plr", "ate"]}}, "`trees` does not apply to plr or ate"),
         ({"method": "double_selection", "grid": {"learner": ["lasso", "forest"]}}, "`learner` does not apply"),
         ({"outcom": "y"}, "Unknown key 'outcom'. Did you mean 'outcome'?"),
     ],
@@ -58,6 +66,28 @@ def test_a_grid_gives_a_key_to_the_cells_that_read_it(confounded, quick):
     assert result.table("groups").estimate.tolist() == [one for run in alone for one in run.table("groups").estimate]
     assert result.table("groups").method.tolist() == ["plr", "plr", "ate", "ate"]
     assert "side = south" in repr(result)
+    assert "`clip` does not apply to plr. `groups` does not apply to att. The estimands differ" in repr(result)
+
+
+def test_a_keyword_or_a_flag_replaces_the_values_of_the_files_grid(confounded, tmp_path):
+    confounded().to_parquet(tmp_path / "rows.parquet")
+    keys = BASE | {"data": "rows.parquet", "grid": {"learner": ["linear", "lasso"], "seed": [0, 1]}}
+    (path := tmp_path / "grid.yaml").write_text(json.dumps(keys))
+    assert neyman.run(path, learner="ridge", inline=True).effects.name.tolist() == ["d [0]", "d [1]"]
+    for flags, settings in [({"learner": "ridge"}, []), ({}, ["learner=ridge"])]:
+        found = spec_keys(path, flags, settings)
+        assert (found["learner"], found["grid"]) == ("ridge", {"seed": [0, 1]})
+
+
+@pytest.mark.parametrize("keys", [{"baseline": 0}, {"heterogeneity": True, "cost": 1}])
+def test_keys_for_arms_are_refused_for_a_continuous_treatment(confounded, quick, keys):
+    with pytest.raises(InputError, match="needs a treatment with"):
+        quick(confounded(), treatment="x3", controls=["x1"], **keys)
+
+
+def test_a_weak_instrument_does_not_make_many_equal_clusters_few(confounded, quick):
+    frame = confounded().assign(town=lambda f: np.arange(len(f)) % 50, coin=lambda f: np.arange(len(f)) % 7)
+    assert 40 < quick(frame, method="pliv", instruments="coin", cluster="town").diagnostics["effective_clusters"] <= 50
 
 
 def test_a_cell_that_cannot_honour_the_weights_has_no_estimate_and_check_says_so(confounded, quick):

@@ -22,7 +22,7 @@ from neyman.result import Result
 from neyman.runtime.cluster import require_dask
 from neyman.runtime.connection import connected
 from neyman.runtime.outputs import require_writable
-from neyman.spec import Spec
+from neyman.spec import Spec, overridden
 from neyman.tasks.load import Plan, as_path
 from neyman.tasks.step import Progress
 
@@ -71,7 +71,7 @@ def prepare(data: Any, keys: Mapping[str, Any]) -> Plan:
 
 def run(analysis: str | Path, **keys: Any) -> Result:
     """Run an analysis file. Keywords override its keys, and include `inline` and `cache`."""
-    spec = read_analysis(analysis) | keys
+    spec = overridden(read_analysis(analysis), keys)
     return estimate(spec.pop("data", None), **spec)
 
 

@@ -62,15 +62,21 @@ class Spec:
         grid = validated(RunOptions, {"grid": keys.get("grid")}).grid
         cells = {labels: keys | choice for labels, choice in _combinations(grid)}
         methods = [registry.find(cell.get("method") or registry.DEFAULT) for cell in cells.values()]
-        refuse_unread([*chosen(keys), *grid], chain(methods, registry.every_method()) if stored else methods)
-        analyses = tuple(map(analysis_of, methods, cells.values(), cells))
-        if not stored:
-            refuse_idle([*chosen(keys), *grid], analyses)
+        asked = [*chosen(keys), *grid]
+        problems = unread_keys(asked, chain(methods, registry.every_method()) if stored else methods)
+        try:
+            analyses = tuple(map(analysis_of, methods, cells.values(), cells))
+        except InputError:
+            refuse(problems)  # a misspelt key is often why another is missing
+            raise
+        refuse(problems if stored else problems + idle_keys(asked, analyses))
         first = next(iter(cells.values()))
         own = RunOptions.model_fields.keys() & methods[0].keys.keys()
         run = validated(RunOptions, {key: value for key, value in first.items() if key in own})
         if not stored:
-            _refuse(why for key, why in run.idle_keys().items() if key in keys)
+            refuse(why for key, why in run.idle_keys().items() if key in keys)
+            if run.gates.max_clipped is not None and not any("clip" in method.keys for method in methods):
+                raise InputError(f"gates.max_clipped: {methods[0].name} clips no propensity.")
         return cls(run, analyses)
 
     @property
@@ -88,6 +94,14 @@ class Spec:
     def learners(self) -> dict[str, Learner]:
         """By role, those of the first analysis that has any."""
         return next((one.options.learners for one in self.analyses if one.options.learners), {})
+
+    @property
+    def skipped(self) -> dict[str, list[str]]:
+        """For each key that was given, those of a grid's methods that do not read it."""
+        given = sorted({key for analysis in self.analyses for key in analysis.options.model_fields_set})
+        methods = dict.fromkeys(analysis.method for analysis in self.analyses)
+        without = {key: [method.name for method in methods if key not in method.keys] for key in given}
+        return {key: names for key, names in without.items() if names and key not in ESSENTIAL}
 
     def dated(self, moment: datetime) -> Self:
         """With `{date}` filled in. The title stays the same from day to day."""
@@ -121,41 +135,49 @@ def analysis_of(method: Method[Any], keys: Mapping[str, Any], labels: Labels = (
     return Analysis(method, options, labels, tuple(listed(folds)) if named else ())
 
 
-def refuse_unread(keys: list[str], methods: Iterable[Method[Any]]) -> None:
-    """Refuse the keys that none of the methods reads."""
-    unread, tried = [key for key in keys if key != "method"], []
+def unread_keys(keys: list[str], methods: Iterable[Method[Any]]) -> list[str]:
+    """A refusal for each key that none of the methods reads."""
+    unread, tried = [key for key in keys if key != "method"], list[Method[Any]]()
     for method in methods:
         if not (unread := [key for key in unread if key not in method.keys]):
-            return
+            return []
         tried.append(method)
-    _refuse(why_unread(key, tried[0]) for key in unread)
+    return [why_unread(key, *tried) for key in unread]
 
 
-def refuse_idle(keys: list[str], analyses: tuple[Analysis, ...]) -> None:
-    """Refuse the keys that the other keys leave without effect, in every analysis whose method reads them."""
+def idle_keys(keys: list[str], analyses: tuple[Analysis, ...]) -> list[str]:
+    """A refusal for each key that the others leave without effect, in every analysis whose method reads them."""
     reasons = []
     for key in keys:
         idle = [one.options.idle_keys().get(key) for one in analyses if key in one.method.keys]
         if idle and all(idle):
             reasons.append(str(idle[0]))
-    if "learner" in keys:
-        spare = [one.options.spare_learners() for one in analyses if "learner" in one.method.keys]
-        unused = sorted(set.intersection(*spare))
-        reasons += [f"learner: {analyses[0].method.name} fits no model of the {role}." for role in unused]
-    _refuse(reasons)
+    if "learner" in keys and (learning := [one for one in analyses if "learner" in one.method.keys]):
+        name, roles = learning[0].method.name, " and ".join(getattr(learning[0].options, "learned", ()))
+        unused = sorted(set.intersection(*(one.options.spare_learners() for one in learning)))
+        reasons += [f"learner: {name} fits no model of the {role}, only of the {roles}." for role in unused]
+    return reasons
 
 
-def why_unread(key: str, method: Method[Any]) -> str:
+def why_unread(key: str, *methods: Method[Any]) -> str:
     readers = [other.name for other in registry.every_method() if key in other.keys]
     if not readers:
-        return f"Unknown key '{key}'. {suggest(key, registry.every_key())}"
-    advice = method.instead.get(key, f"It applies to {', '.join(readers)}.")
-    return f"`{key}` does not apply to {method.name}. {advice}"
+        return f"Unknown key '{key}'. {suggest(key, registry.every_key(), most=0) or '`neyman run --help` lists them.'}"
+    advice = methods[0].instead.get(key, f"It applies to {', '.join(readers)}.")
+    names = " or ".join(dict.fromkeys(method.name for method in methods))
+    return f"`{key}` does not apply to {names}. {advice} Remove it, or give `--set {key}=null`."
 
 
-def _refuse(reasons: Iterable[str]) -> None:
+def refuse(reasons: Iterable[str]) -> None:
     if message := "\n".join(dict.fromkeys(reasons)):
         raise InputError(message)
+
+
+def overridden(keys: Mapping[str, Any], by: Mapping[str, Any]) -> dict[str, Any]:
+    """A file's keys with others in their place. One that the file's grid varies is varied no more."""
+    if isinstance(grid := keys.get("grid"), dict):
+        keys = {**keys, "grid": {key: values for key, values in grid.items() if key not in by}}
+    return {**keys, **by}
 
 
 def chosen(keys: Mapping[str, Any]) -> list[str]:

@@ -121,6 +121,7 @@ def test_each_key_that_it_reads_has_an_effect(case, frame):
     reads, usual, idle = case.method.keys.keys(), outcome_of(case, frame, {}), []
     values = OTHER_VALUES | {"graph": graph_for(case.keys), "heterogeneity": "heterogeneity" not in usual["sections"]}
     for key in reads - RunOptions.model_fields.keys():
+        assert key in values or key in IN_CONTEXT, f"Add a trial value for `{key}` to OTHER_VALUES."
         context, value = IN_CONTEXT.get(key) or (LEARNED.get(key, {}), values[key])
         context = {name: one for name, one in context.items() if name in reads}
         if key in ("seed", "small_sample") and "resamples" in reads:

@@ -65,6 +65,8 @@ def main() -> None:
     except GateError as error:
         print(error, file=sys.stderr)
         sys.exit(3)
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         from neyman.options import without_credentials
 

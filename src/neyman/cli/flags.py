@@ -12,7 +12,7 @@ from neyman import registry
 from neyman.errors import InputError
 from neyman.inputs.files import parse_yaml, read_analysis
 from neyman.options.estimators import Learners
-from neyman.spec import Spec
+from neyman.spec import Spec, overridden
 
 OWN_FLAGS = {"--set", "--json", "--inline", "--no-cache"}
 VERBATIM = ("name", "units", "data", "out", "outcome", "weights", "rows", "treated", "baseline", "sheet", "decimal")
@@ -56,7 +56,8 @@ def spec_keys(analysis: Path | None, flags: dict[str, Any], settings: list[str] 
     given = {key: _value(key, text) if isinstance(text, str) else text for key, text in flags.items()}
     if len(folds := given.get("folds", ())) == 1:
         given["folds"] = _value("folds", folds[0])
-    keys = with_settings((read_analysis(analysis) if analysis else {}) | given, settings)
+    replaced = dict.fromkeys(path for text in settings or () if "." not in (path := text.partition("=")[0].strip()))
+    keys = with_settings(overridden(read_analysis(analysis) if analysis else {}, replaced | given), settings)
     Spec.of(keys)
     return keys
 

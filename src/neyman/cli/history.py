@@ -60,12 +60,12 @@ def show(
             raise InputError(f"The record of run {record.run_id} was altered after the run: MLflow holds another seal.")
     if as_json:
         print(record.model_dump_json(indent=1))
-    elif format is None:
+    elif format is None and table == "effects":
         _describe(record, verified=verify)
     elif record.result is None:
         raise InputError(f"Run {record.run_id} is {record.status}, and has no tables.")
     else:
-        print(tables.export(record.result, table, format), end="")
+        print(tables.export(record.result, table, format or "markdown"), end="")
 
 
 def _describe(record: Record, *, verified: bool) -> None:

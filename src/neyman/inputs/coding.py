@@ -30,6 +30,8 @@ def code_treatment(column: Column, options: AnalysisOptions, order: list[str], a
         if values is None or len(values) > (MOST_LEVELS if arms else 2):
             if options.treated is not None and len(options.treatment) == 1:
                 raise InputError(f"`treated` needs a treatment with two levels, but '{column.name}' has more.")
+            if options.baseline is not None and len(options.treatment) == 1:
+                raise InputError(f"`baseline` needs a treatment with a few levels, but '{column.name}' is continuous.")
             return column
         labels = ranked = [label(value) for value in values.tolist()]
         column = replace(column, values=np.searchsorted(values, column.values).astype(np.float64))

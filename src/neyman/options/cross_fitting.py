@@ -61,8 +61,9 @@ class CrossFitOptions(AnalysisOptions):
         return getattr(self, "pooling", "pooled") == "averaged"
 
     def spare_learners(self) -> set[str]:
-        used = [Auto(), *(self.learners[role] for role in self.learned)]
-        return {role for role, learner in self.learner if learner not in used}
+        """One learner for every role leaves none spare."""
+        used = [Auto(), *(self.learners[role] for role in self.learned if len(self.learner.model_fields_set) == 3)]
+        return {role for role, learner in self.learner if role not in self.learned and learner not in used}
 
 
 class PropensityOptions(CrossFitOptions):

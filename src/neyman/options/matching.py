@@ -32,3 +32,9 @@ class MatchingOptions(WeightingOptions):
     variance_neighbours: int = Field(
         default=2, ge=0, le=1000, description="Rows of its own arm that give a row's variance. 0 assumes a common one."
     )
+
+    def idle_keys(self) -> dict[str, str]:
+        idle = super().idle_keys()
+        if self.bias_correction is True:
+            idle["variance_neighbours"] = "`variance_neighbours` has no effect with `bias_correction: true`."
+        return idle

@@ -1,6 +1,6 @@
 """The findings of a grid's cells as one: a table, a specification curve, and every cell's sections side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from neyman.errors import InputError
@@ -31,7 +31,8 @@ def refused(refusal: InputError) -> Findings:
     return Findings([f"Refused: {refusal.shareable}"], estimand="refused", effects=[Effect("", None)])
 
 
-def together(cells: Sequence[Cell]) -> Findings:
+def together(cells: Sequence[Cell], skipped: Mapping[str, Sequence[str]]) -> Findings:
+    """`skipped` has, by key, the methods that do not read it."""
     effects, table, by_outcome = [], [], dict[str, list[Effect]]()
     for cell in cells:
         found = cell.findings
@@ -50,13 +51,25 @@ def together(cells: Sequence[Cell]) -> Findings:
     keys = dict.fromkeys(
         key for cell in cells for key, part in cell.findings.sections.items() if part.table or part.printed
     )
+    notes = [f"`{key}` does not apply to {' or '.join(methods)}." for key, methods in skipped.items()]
+    if len({cell.findings.estimand for cell in cells}) > 1:
+        notes.append(
+            f"The estimands differ: {'; '.join(_once([(one, one.findings.estimand) for one in cells], cells))}."
+        )
+    sections = {"grid": Section("Specifications", text, table, curves)}
+    if notes:
+        sections["differences"] = Section("How the cells differ", " ".join(notes), printed=True)
+    assumed = [(cell, cell.findings.assumptions) for cell in cells if cell.findings.assumptions]
+    subject = cells[0].findings.subject or Estimand.subject
     return Findings(
         _once([(cell, warning) for cell in cells for warning in cell.findings.warnings], cells),
-        sections={"grid": Section("Specifications", text, table, curves)} | {key: _merged(key, cells) for key in keys},
+        sections=sections | {key: _merged(key, cells) for key in keys},
         estimand=f"grid of {len(cells)} specifications",
         effects=effects,
-        assumptions=" ".join(dict.fromkeys(cell.findings.assumptions for cell in cells if cell.findings.assumptions)),
-        subject=cells[0].findings.subject or Estimand.subject,
+        assumptions=" ".join(
+            _once([(one, one.findings.assumptions) for one in cells if one.findings.assumptions], cells)
+        ),
+        subject=subject.replace("{outcome}", cells[0].outcome.replace("{", "{{").replace("}", "}}")),
     )
 
 

@@ -24,7 +24,7 @@ from neyman.options.study import Study
 from neyman.report.content import Findings
 from neyman.report.describe import describe
 from neyman.sample import Sample
-from neyman.spec import Analysis, Spec, analysis_of, chosen, refuse_idle, refuse_unread
+from neyman.spec import Analysis, Spec, analysis_of, chosen, idle_keys, refuse, unread_keys
 from neyman.studies import baselines, designs
 from neyman.studies.designs import Design, Draw
 from neyman.studies.designs.planted import plant
@@ -83,9 +83,9 @@ def _analysis(label: str, described: dict[str, Any], keys: dict[str, Any]) -> An
     if of_a_run := keys.keys() & RunOptions.model_fields.keys():
         raise InputError(f"estimators.{label}: `{min(of_a_run)}` has no effect within a study.")
     method = known.get(name) or registry.find(name)
-    refuse_unread(chosen(described), [own, method])
-    refuse_unread(chosen(keys), [method])
-    refuse_idle(chosen(keys), (analysis := analysis_of(method, described | keys),))
+    refuse(unread_keys(chosen(described), [own, method]))
+    refuse(unread_keys(chosen(keys), [method]))
+    refuse(idle_keys(chosen(keys), (analysis := analysis_of(method, described | keys),)))
     return analysis
 
 

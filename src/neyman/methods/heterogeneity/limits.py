@@ -17,6 +17,8 @@ def require_studiable(sample: Sample, options: AnalysisOptions) -> None:
     for key, columns in (("modifiers", sample.modifiers), ("groups", sample.groups), ("projection", sample.projection)):
         for name in (column.name for column in columns if column.name in own):
             raise InputError(f"{key}: '{name}' is the {own[name]}. Give columns set before treatment.")
+    if options.cost and not sample.treatments[0].binary:
+        raise InputError("`cost` is for the policy tree, which needs a treatment with two levels.")
     if options.heterogeneity:
         require_modifiers(sample, options)
     if (count := sum(len(column.levels) or 4 for column in sample.groups)) > MOST_GROUPS:
