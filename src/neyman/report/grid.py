@@ -52,10 +52,8 @@ def together(cells: Sequence[Cell], skipped: Mapping[str, Sequence[str]]) -> Fin
         key for cell in cells for key, part in cell.findings.sections.items() if part.table or part.printed
     )
     notes = [f"`{key}` does not apply to {' or '.join(methods)}." for key, methods in skipped.items()]
-    if len({cell.findings.estimand for cell in cells}) > 1:
-        notes.append(
-            f"The estimands differ: {'; '.join(_once([(one, one.findings.estimand) for one in cells], cells))}."
-        )
+    if len(estimands := _once([(cell, cell.findings.estimand) for cell in cells], cells)) > 1:
+        notes.append(f"The estimands differ: {'; '.join(estimands)}.")
     sections = {"grid": Section("Specifications", text, table, curves)}
     if notes:
         sections["differences"] = Section("How the cells differ", " ".join(notes), printed=True)
@@ -66,9 +64,7 @@ def together(cells: Sequence[Cell], skipped: Mapping[str, Sequence[str]]) -> Fin
         sections=sections | {key: _merged(key, cells) for key in keys},
         estimand=f"grid of {len(cells)} specifications",
         effects=effects,
-        assumptions=" ".join(
-            _once([(one, one.findings.assumptions) for one in cells if one.findings.assumptions], cells)
-        ),
+        assumptions=" ".join(_once(assumed, cells)),
         subject=subject.replace("{outcome}", cells[0].outcome.replace("{", "{{").replace("}", "}}")),
     )
 
