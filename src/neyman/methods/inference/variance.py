@@ -80,9 +80,9 @@ def totals(values: Matrix, cluster: Column | None) -> Matrix:
 def effective_clusters(solution: Solution, cluster: Column) -> float:
     """How many equally informative clusters the first effect rests on: 1 / Σ(share of information)².
 
-    Under a weak instrument the rows' leverages have both signs and nearly cancel, so shares are of their sizes.
+    Under a weak instrument the clusters' totals have both signs and nearly cancel, so shares are of their sizes.
     """
-    sizes = totals(np.abs(solution.leverage[:, :1]), cluster)
+    sizes = np.abs(totals(solution.leverage[:, :1], cluster))
     return float(sizes.sum() ** 2 / np.sum(sizes**2))
 
 
