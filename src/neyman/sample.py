@@ -1,7 +1,7 @@
 """The typed table that every flow shares."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from math import isnan
 from typing import Any, Literal, Self
@@ -52,34 +52,46 @@ class Reading:
 PLAIN_NUMBER = Reading()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Column:
-    """Numbers, or codes 0, 1, ... into `levels`. NaN marks a missing value, in numeric controls only."""
+    """Numbers, or codes 0, 1, ... into `levels`. NaN marks a missing value, in numeric controls only.
+
+    It is never changed once made. There can be 100,000, so it keeps what it has worked out in slots, not a dictionary.
+    """
 
     name: str
     values: Vector
     levels: tuple[str, ...] = ()
     reading: Reading = PLAIN_NUMBER
+    _digest: str = field(default="", init=False, repr=False)
+    _binary: bool | None = field(default=None, init=False, repr=False)
+    _sum_of_squares: float | None = field(default=None, init=False, repr=False)
 
-    @cached_property
+    @property
     def digest(self) -> str:
         """Of the content alone: renaming a column changes no fit."""
-        return digest(self.values, len(self.levels))
+        self._digest = self._digest or digest(self.values, len(self.levels))
+        return self._digest
 
-    @cached_property
+    @property
     def binary(self) -> bool:
         """Whether every value is 0 or 1."""
-        return {*self.values[:2].tolist()} <= {0, 1} and bool(np.all((self.values == 0) | (self.values == 1)))
+        if self._binary is None:
+            values = self.values
+            self._binary = {*values[:2].tolist()} <= {0, 1} and bool(np.all((values == 0) | (values == 1)))
+        return self._binary
 
     @property
     def two_valued(self) -> bool:
         low, high = self.values.min(), self.values.max()
         return bool(low < high and np.all((self.values == low) | (self.values == high)))
 
-    @cached_property
+    @property
     def sum_of_squares(self) -> float:
         """One quick pass, which shows gaps and numbers of an absurd size."""
-        return float(np.vdot(self.values, self.values))
+        if self._sum_of_squares is None:
+            self._sum_of_squares = float(np.vdot(self.values, self.values))
+        return self._sum_of_squares
 
     @property
     def has_gaps(self) -> bool:

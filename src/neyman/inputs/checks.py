@@ -14,6 +14,7 @@ from neyman.sample import Column, Sample, Vector
 
 FEWEST_IN_ARM = 10
 NO_ANSWER = (-1, -7, -8, -9, -99, -999, -9999, 7, 8, 9, 77, 88, 97, 98, 99, 999, 9999)
+CACHED_CELLS = 50_000
 SCREEN = 2_000
 """Slow checks look at this many rows first, and at the rest only if those are suspect."""
 
@@ -49,8 +50,12 @@ def _spread(sample: Sample) -> slice:
 
 
 def _controls_at(sample: Sample, rows: np.ndarray) -> np.ndarray:
-    """A line for each control."""
-    return np.array([column.values.take(rows) for column in sample.controls]).reshape(-1, len(rows))
+    """A line for each control. Short columns are quicker to copy whole, some at a time, than to pick from."""
+    values, step = [column.values for column in sample.controls], CACHED_CELLS // sample.n
+    if sample.n > SCREEN or not values:
+        return np.array([line.take(rows) for line in values]).reshape(-1, len(rows))
+    blocks = (np.concatenate(values[start : start + step]) for start in range(0, len(values), step))
+    return np.vstack([block.reshape(-1, sample.n).take(rows, axis=1) for block in blocks])
 
 
 def _copied_column(sample: Sample) -> Iterator[str]:
@@ -64,7 +69,7 @@ def _copied_column(sample: Sample) -> Iterator[str]:
         steps = np.diff(_controls_at(sample, rows))
         zigzags = (steps > 0).any(axis=1) & (steps < 0).any(axis=1)  # clears most numbers at once
         uneven = (np.abs(steps[:, np.diff(target.values[rows]) == 0]) > 0).any(axis=1)  # within a tie of the target
-        for column, zigzag, varies in zip(sample.controls, np.ravel(zigzags), np.ravel(uneven), strict=True):
+        for column, zigzag, varies in zip(sample.controls, zigzags.tolist(), uneven.tolist(), strict=True):
             if varies or (zigzag and not (column.levels or target.levels)):
                 continue
             if _mirrors(column, target, rows) and _mirrors(column, target, np.argsort(target.values)):

@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal, Self
 
 import xxhash
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from neyman.errors import InputError
 from neyman.runtime.home import folder, write_whole
@@ -93,7 +93,7 @@ class Record(Part):
     def save(self) -> None:
         outputs = (path for path in self.folder.glob("[!.]*") if path.name != "record.json" and path.is_file())
         self.files = {path.name: _file_digest(path) for path in outputs}
-        content = json.loads(self.model_dump_json())
+        content = from_json(self.model_dump_json())
         self.seal = content["seal"] = _seal(content)
         write_whole(self.folder / "record.json", to_json(content, indent=1))
 

@@ -27,6 +27,8 @@ def terms(
     origin; 0/1 columns enter as they are. Terms that are redundant by construction are left out: the square
     of a 0/1 column, or the product of two levels of one category.
     """
+    if degree == 1 and not interactions and not any(column.levels or column.has_gaps for column in columns):
+        return tuple(columns)
     groups = [tuple(numeric(column, all_levels=all_levels)) for column in columns]
     linear = tuple(part for group in groups for part in group)
     if degree == 1 and not interactions:
