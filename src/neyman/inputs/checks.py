@@ -69,7 +69,9 @@ def _copied_column(sample: Sample) -> Iterator[str]:
         steps = np.diff(_controls_at(sample, rows))
         zigzags = (steps > 0).any(axis=1) & (steps < 0).any(axis=1)  # clears most numbers at once
         uneven = (np.abs(steps[:, np.diff(target.values[rows]) == 0]) > 0).any(axis=1)  # within a tie of the target
-        for column, zigzag, varies in zip(sample.controls, zigzags.tolist(), uneven.tolist(), strict=True):
+        for column, zigzag, varies in zip(
+            sample.controls, np.ravel(zigzags).tolist(), np.ravel(uneven).tolist(), strict=True
+        ):
             if varies or (zigzag and not (column.levels or target.levels)):
                 continue
             if _mirrors(column, target, rows) and _mirrors(column, target, np.argsort(target.values)):

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pydantic_core import to_json
 
 from neyman.errors import InputError
 from neyman.inputs.cells import Cells, label
@@ -43,7 +44,7 @@ class Snapshot:
         for write in self._writes:
             write.result()
         about = {"typed": self._original.typed, "decimal": self._original.decimal, "names": self._original.names}
-        listing = json.dumps({"format": 1, **about, "columns": list(self._columns.values())}).encode()
+        listing = to_json({"format": 1, **about, "columns": list(self._columns.values())})
         write_whole(path := self._folder / f"{digest(listing)}.snapshot", listing)
         return path
 

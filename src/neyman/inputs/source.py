@@ -44,12 +44,20 @@ def from_frame(frame: pd.DataFrame, *, typed: bool = True) -> Source:
         # pandas takes as long to hand over a column as to copy thousands of numbers, so short ones go by the block.
         for plain, run in groupby(positions, kinds.__getitem__):
             if plain and len(frame) < SHORT:
-                yield from np.ascontiguousarray(frame.take(list(run), axis=1).to_numpy().T)
+                for block in _blocks(frame, np.fromiter(run, np.intp)):
+                    yield from np.ascontiguousarray(block.to_numpy().T)
             else:
                 columns = (frame.iloc[:, position] for position in run)
                 yield from (np.ascontiguousarray(column.to_numpy()) if plain else column for column in columns)
 
     return Source([str(name) for name in frame.columns.tolist()], read, typed)
+
+
+def _blocks(frame: pd.DataFrame, positions: np.ndarray) -> list[pd.DataFrame]:
+    """A few stretches of neighbouring columns are views. Scattered columns are copied at one go."""
+    if len(breaks := np.flatnonzero(np.diff(positions) != 1) + 1) > len(positions) // 100:
+        return [frame.take(positions, axis=1)]
+    return [frame.iloc[:, stretch[0] : stretch[-1] + 1] for stretch in np.split(positions, breaks)]
 
 
 def from_table(table: pa.Table) -> Source:
