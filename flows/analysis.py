@@ -34,7 +34,8 @@ def analyse(spec: Spec, mode: Mode, plan: Plan | None = None, original: Record |
     with recorded(spec.shareable(), spec.method.name, run.threads, mode) as record:
         record.learners = {role: identity(learner) for role, learner in spec.learners.items()}
         record.requirements = requirements.pinned(*modules(record.learners))
-        with kept(plan or Plan.of(spec, open_source(run.data, run.sheet)), record.run_id) as keeping:
+        plan = plan or Plan.of(spec, open_source(run.data, run.sheet, run.query, run.date))
+        with kept(plan, record.run_id) as keeping:
             samples = load(keeping)
             findings = _findings(spec, samples)
         failures: list[str] = []

@@ -9,11 +9,12 @@ from neyman.flows.analysis import analyse
 from neyman.flows.recording import Work
 from neyman.inputs import archive
 from neyman.inputs.files import located
-from neyman.inputs.opening import open_source
+from neyman.inputs.opening import is_database, open_source
 from neyman.inputs.source import Source, from_table
 from neyman.methods.learners.identity import identity, without_versions
 from neyman.runtime import history, snapshots
 from neyman.runtime.record import Record
+from neyman.sample import Reading
 from neyman.spec import Spec
 from neyman.tasks.load import Plan
 
@@ -31,14 +32,24 @@ def plan_rerun(run: str, data: Any = None, learner: Any = None) -> Work:
     keys = {key: value for key, value in original.spec.items() if key not in LEFT_BEHIND}
     if data is not None:
         keys["data"] = located(data) if isinstance(data, str | Path) else None
-        source = open_source(keys["data"] or data, keys.get("sheet"))
+        was = Spec.of(keys, stored=True).run
+        source = open_source(keys["data"] or data, was.sheet, was.query if is_database(data) else None, was.date)
     else:
         keys["data"], source = (run, from_table(packed)) if packed is not None else _own_data(original)
     spec = Spec.of(keys | ({} if learner is None else {"learner": learner}), stored=True)
-    plan = replace(Plan.of(spec, source), earlier=original.data.readings if original.data else {})
+    plan = replace(Plan.of(spec, source), earlier=_readings(original))
     if learner is None:
         _require_same_learners(spec, original)
     return lambda mode: analyse(spec, replace(mode, cache=False), plan, original)
+
+
+def _readings(original: Record) -> dict[str, Reading]:
+    """A record lists no reading for plain numbers, and one of format 1 lists none at all."""
+    if original.data is None:
+        return {}
+    return {
+        name: Reading() for name, kind in original.data.all_types.items() if kind == "numbers"
+    } | original.data.readings
 
 
 def _own_data(original: Record) -> tuple[str, Source]:

@@ -88,7 +88,11 @@ def assemble(sample: Sample, centred: Training, forest: Forest, options: ForestO
         bounded=sample.outcome.binary and treatment.binary,
         decimal=options.decimal,
         dates=options.dates,
-        readings={column.name: column.reading for column in modifiers},
+        readings=sample.origin.readings,
+        define=sample.origin.definitions,
+        unit=sample.unit and sample.unit.name,
+        time=sample.time and sample.time.name,
+        day=sample.origin.day,
     )
     return EffectModel(header, centred.views, forest, support.variation_forest(centred, options.seed))
 
@@ -140,4 +144,4 @@ def neighbours(
     if len(bins) * sample.n > MOST_WEIGHTS:
         raise InputError(f"Ask for the neighbours of at most {max(MOST_WEIGHTS // sample.n, 1):,} rows at a time.")
     weights = neighbour_weights(model.forest, training, growth, bins)
-    return pd.DataFrame(weights.T, index=sample.rows, columns=getattr(frame, "index", None))
+    return pd.DataFrame(weights.T, index=sample.in_source(sample.rows), columns=getattr(frame, "index", None))

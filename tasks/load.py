@@ -32,7 +32,7 @@ class Plan:
 
     @classmethod
     def of(cls, spec: Spec, source: Source) -> Self:
-        return cls(spec, source, [resolve(analysis, source.names) for analysis in spec.analyses])
+        return cls(spec, source, [resolve(analysis, source.names, spec.run.date) for analysis in spec.analyses])
 
     @property
     def used(self) -> list[str]:
@@ -44,13 +44,14 @@ def load(plan: Plan) -> list[Sample]:
     samples = _load(plan)
     if record := current_record():
         columns, prints = [one for sample in samples for one in sample.columns], [one.fingerprint for one in samples]
+        readings = {name: reading for sample in samples for name, reading in sample.origin.readings.items()}
         record.data = Data(
             source=record.spec["data"] or "a frame",
             fingerprint=prints[0] if len(samples) == 1 else digest(*prints),
             rows=samples[0].n,
             columns={column.name: column.digest for column in columns},
-            types={column.name: "categories" if column.levels else "numbers" for column in columns},
-            readings={column.name: column.reading for column in columns if column.reading is not PLAIN_NUMBER},
+            types={column.name: "categories" for column in columns if column.levels},
+            readings={name: reading for name, reading in readings.items() if reading is not PLAIN_NUMBER},
         )
     return samples
 

@@ -58,7 +58,7 @@ def prepare(data: Any, keys: Mapping[str, Any]) -> Plan:
     """The spec and its open data. Whatever can be refused without a row is refused here, before a server starts."""
     spec = Spec.of({**keys, "data": located(data) if isinstance(data, str | Path) else None}).dated(datetime.now())
     run = spec.run
-    plan = Plan.of(spec, open_source(run.data or data, run.sheet))
+    plan = Plan.of(spec, open_source(run.data or data, run.sheet, run.query, run.date))
     if run.sheet and not is_workbook(run.data or ""):
         raise InputError("`sheet` has no effect: the data are not a workbook.")
     for learner in (one for analysis in spec.analyses for one in analysis.options.learners.values()):

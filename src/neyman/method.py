@@ -84,7 +84,7 @@ KEYS_OF_ROLE = {
     "treatment": ("treatment", "treated", "baseline"),
     "instruments": ("instruments",),
     "mediator": ("mediator",),
-    "time": ("time", "unit"),
+    "time": (),
 }
 
 

@@ -5,6 +5,7 @@ The file is a NumPy archive without pickle: a JSON header, which has the format'
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 from zipfile import BadZipFile
@@ -14,8 +15,9 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from neyman.errors import InputError
-from neyman.inputs.cells import Style
-from neyman.inputs.columns import read_like
+from neyman.inputs.columns import Reader, asked_for
+from neyman.inputs.definitions import Definitions
+from neyman.inputs.matching_names import Matcher, renamed
 from neyman.inputs.opening import open_source
 from neyman.methods.trees import support
 from neyman.methods.trees.bins import Bins, View, binned
@@ -46,7 +48,20 @@ class Header(BaseModel):
     decimal: str
     dates: str
     readings: dict[str, Reading] = {}
-    """How each modifier's cells were read. Forests from release 0.1.0 have none."""
+    """How each column's cells were read. Forests from release 0.1.0 have none."""
+    define: dict[str, str] = {}
+    unit: str | None = None
+    time: str | None = None
+    day: date | None = None
+
+    def definitions(self, names: list[str]) -> Definitions:
+        """New rows may bring a defined column itself, in place of the columns that it is made from."""
+        match, expressions = Matcher([*names, *self.define]), {}
+        for name, text in self.define.items():
+            expression = match.expression(f"define.{name}", text)
+            if name not in names or set(expression.columns.values()) <= set(names):
+                expressions[name] = expression
+        return Definitions(expressions, self.unit, self.time, self.day)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +85,10 @@ class EffectModel:
 
     def read(self, data: Any) -> tuple[Bins, Mask]:
         """The rows' bins, and whether each is within the training data's ranges."""
-        asked = Style(decimal=self.header.decimal, dates=self.header.dates)
-        values = read_like(open_source(data), self.header.levels, asked, self.header.readings)
+        header = self.header
+        source = renamed(open_source(data), [*header.levels, *header.readings])
+        asked, definitions = asked_for(header.decimal, header.dates), header.definitions(source.names)
+        values = Reader(source, asked, header.readings, definitions, new_rows=True).like_before(header.levels)
         return binned(self.views, values, len(values[0])), support.within(self.header.ranges, values)
 
     def columns(self, bins: Bins, units: Rows | None = None) -> Matrix:

@@ -1,16 +1,21 @@
 """The typed table that every flow shares."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property, lru_cache
 from math import isnan
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
 from neyman.estimation import Evidence
+from neyman.periods import Unit
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Vector = NDArray[np.float64]
 Matrix = NDArray[np.float64]
@@ -41,12 +46,18 @@ class Reading:
 
     meaning: Literal["number", "yes_no", "category", "identifier", "time"] = "number"
     """An identifier only tells groups apart, as a cluster's does. Time is in order, and counts in `unit`."""
-    unit: Literal["", "day"] = ""
-    """Days are counted from 1970."""
+    unit: Unit = ""
+    """Dates are days since 1970. Longer periods are levels, or the day on which each begins if they are a `trend`."""
     decimal: str = ""
     """The decimal mark, for numbers that were written as text."""
     dates: str = ""
     """day_first or month_first, for dates that were written like 01/02/2024."""
+    first_year: int = 0
+    """Where years were written with two digits: the first of the hundred years that they stand for."""
+    zone: str = ""
+    trend: bool = False
+    declared: bool = False
+    """Whether it is known to hold amounts, even if they look like codes."""
 
 
 PLAIN_NUMBER = Reading()
@@ -101,6 +112,10 @@ class Column:
     def codes(self) -> Rows:
         return self.values.astype(np.intp)
 
+    def mapped(self, by_level: Sequence[float]) -> Vector:
+        """For each row, the number that its level has."""
+        return np.append(by_level, np.nan)[np.nan_to_num(self.values, nan=-1).astype(np.intp)]
+
     def among(self, *codes: int) -> "Column":
         """The 0/1 column that marks the rows with one of these codes."""
         label = " or ".join(self.levels[code] if self.levels else str(code) for code in codes)
@@ -116,11 +131,27 @@ def matrix(columns: Iterable[Column], n: int) -> Matrix:
 
 
 @dataclass(frozen=True, eq=False)
+class Origin:
+    """Where a sample's rows came from."""
+
+    readings: dict[str, Reading] = field(default_factory=dict)
+    """Of every column that was read or defined, whatever its role."""
+    definitions: dict[str, str] = field(default_factory=dict)
+    """The expression of each defined column that was used."""
+    day: date | None = None
+    """What `{date}` stood for in them."""
+    identifiers: "dict[str, pd.Series]" = field(default_factory=dict)
+    """Their cells, for each of the source's rows."""
+    positions: Rows | None = None
+    """With `counts`: for each row of the expanded table, its position in the source."""
+
+
+@dataclass(frozen=True, eq=False)
 class Sample:
     """The rows that an analysis uses, with each column in its role."""
 
     rows: Rows
-    """Each row's position in the source. Bootstrap copies of a row share theirs."""
+    """Each row's position in the source, with any `counts` expanded. Bootstrap copies of a row share theirs."""
     outcome: Column
     treatments: tuple[Column, ...] = ()
     """One with levels has its baseline as code 0, so a two-level treatment is 0/1 with 1 for treated."""
@@ -151,6 +182,7 @@ class Sample:
     """Once fixed effects are absorbed: the controls as they were, if the learners need them."""
     source_rows: int = 0
     """How many rows the source has, used or not."""
+    origin: Origin = field(default_factory=Origin)
     notes: tuple[Evidence, ...] = ()
     """What loading did that the reader should know."""
 
@@ -191,6 +223,10 @@ class Sample:
         """Of the names and content of every column used."""
         return digest([(column.name, column.levels, column.digest) for column in self.columns])
 
+    def in_source(self, rows: Rows) -> Rows:
+        """The position in the source of each of these `rows`."""
+        return rows if self.origin.positions is None else self.origin.positions[rows]
+
     def take(self, rows: Rows) -> Self:
         """These rows alone, which may repeat."""
         taken = {role: _take(group, rows) for role, group in self._roles().items()}
@@ -199,7 +235,7 @@ class Sample:
         return replace(self, rows=self.rows[rows], **taken)
 
     def _roles(self) -> dict[str, Any]:
-        others = ("rows", "source_rows", "notes")
+        others = ("rows", "source_rows", "origin", "notes")
         return {role: getattr(self, role) for role in self.__dataclass_fields__ if role not in others}
 
 

@@ -3,6 +3,7 @@
 A key is honoured or refused, never ignored. In a grid, it is refused if no analysis reads it.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -73,11 +74,14 @@ class Spec:
         first = next(iter(cells.values()))
         own = RunOptions.model_fields.keys() & methods[0].keys.keys()
         run = validated(RunOptions, {key: value for key, value in first.items() if key in own})
+        spec = cls(run, analyses)
         if not stored:
             refuse(why for key, why in run.idle_keys().items() if key in keys)
             if run.gates.max_clipped is not None and not any("clip" in method.keys for method in methods):
                 raise InputError(f"gates.max_clipped: {methods[0].name} clips no propensity.")
-        return cls(run, analyses)
+            if run.date and not spec.uses_date:
+                raise InputError("`date` has no effect unless another key has `{date}`.")
+        return spec
 
     @property
     def method(self) -> Method[Any]:
@@ -87,7 +91,8 @@ class Spec:
     @property
     def title(self) -> str:
         """The analysis's name, or else its data's."""
-        stem = PurePath(without_credentials(self.run.data or "")).name.partition(".")[0]
+        place = re.split(r"[?*]", without_credentials(self.run.data or ""))[0]  # before a glob or a URL's settings
+        stem = PurePath(place).name.partition(".")[0]
         return self.run.name or stem or self.method.name
 
     @property
@@ -105,8 +110,15 @@ class Spec:
 
     def dated(self, moment: datetime) -> Self:
         """With `{date}` filled in. The title stays the same from day to day."""
-        filled = self.run.dated_paths(moment)
-        return replace(self, run=self.run.model_copy(update={"name": self.title, **filled})) if filled else self
+        if not self.uses_date:
+            return self
+        return replace(self, run=self.run.model_copy(update={"name": self.title, **self.run.dated(moment)}))
+
+    @property
+    def uses_date(self) -> bool:
+        texts = [self.run.data, self.run.query, self.run.out]
+        texts += [text for one in self.analyses for text in (one.options.rows, *one.options.define.values())]
+        return any("{date" in text for text in texts if text)
 
     def shareable(self, *, defaults: bool = True) -> dict[str, Any]:
         """Every key that is read, or only those that were given, as JSON for records and servers."""

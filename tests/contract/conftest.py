@@ -46,6 +46,8 @@ class Case:
         roles = self.method.roles
         columns = {"treatment": self.treatment, "instruments": "z", "mediator": "m", "time": "period", "unit": "person"}
         keys = {key: name for key, name in columns.items() if key in self.method.keys}
+        if not roles.time:
+            del keys["time"], keys["unit"]
         fields = self.method.options.model_fields
         keys |= {key: QUICK[key] for key in QUICK if key in fields and (key != "degree" or fields[key].is_required())}
         if self.method.default_resamples:

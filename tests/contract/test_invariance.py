@@ -56,3 +56,9 @@ def test_the_spelling_of_a_treatment_does_not_matter(case, table):
     frame = table()
     spelt = frame.assign(**{case.treatment: np.where(frame[case.treatment], "Yes", "no")})
     assert case.run(spelt).findings.effects == case.run(frame).findings.effects
+
+
+def test_rows_with_counts_give_the_answer_of_the_rows_that_they_stand_for(case, table):
+    frame = table().assign(n=lambda rows: 2 + rows.person % 3)
+    expanded = case.run(frame.loc[frame.index.repeat(frame.n)], waive="repeated_rows")
+    assert np.array_equal(figures(case.run(frame, counts="n")), figures(expanded), equal_nan=True)

@@ -114,7 +114,7 @@ def test_lassos_are_cached_by_what_they_depend_on():
     ("keys", "message"),
     [
         ({"keep": "d"}, "'d' is determined by the controls in `keep`"),
-        ({"treatment": "total"}, "The controls determine 'total'"),
+        ({"treatment": "total", "waive": "identity"}, "The controls determine 'total'"),
         ({"penalty": 3}, "penalty: .* plugin or cv"),
         ({"method": "lasso_iv"}, "`instruments` is required"),
         ({"method": "lasso_iv", "instruments": "total"}, "but 0 vary"),

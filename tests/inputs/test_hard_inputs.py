@@ -226,3 +226,11 @@ def test_a_total_row_and_codes_for_no_answer_are_refused(confounded, quick):
 def test_blank_controls_are_not_taken_for_none(confounded, quick):
     with pytest.raises(InputError, match="controls: This key is required"):
         quick(confounded(), controls=None)
+
+
+def test_a_label_of_one_row_is_in_no_warning_or_refusal_that_servers_get(confounded, quick):
+    frame = confounded().assign(d=lambda f: f.d.map({0: "control", 1: "letter"}).mask(f.index == 5, "ask Mrs Lee"))
+    assert "d = letter" in (warning := quick(frame.assign(y=frame.y.mask(frame.index == 5))).warnings[0])
+    with pytest.raises(InputError, match="Mrs Lee") as refusal:
+        quick(frame, method="ate", waive="small_arm")
+    assert "Lee" not in warning + refusal.value.shareable

@@ -15,7 +15,20 @@ from neyman.options.estimators import Learners
 from neyman.spec import Spec, overridden
 
 OWN_FLAGS = {"--set", "--json", "--inline", "--no-cache"}
-VERBATIM = ("name", "units", "data", "out", "outcome", "weights", "rows", "treated", "baseline", "sheet", "decimal")
+VERBATIM = (
+    "name",
+    "units",
+    "data",
+    "out",
+    "outcome",
+    "weights",
+    "rows",
+    "treated",
+    "baseline",
+    "sheet",
+    "decimal",
+    "query",
+)
 """Text that YAML could mistake for something else."""
 SPEC_KEYS = Group("Keys of the analysis, which override the file's", sort_key=2)
 

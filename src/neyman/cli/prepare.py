@@ -47,6 +47,8 @@ def check(analysis: Path | None = None, /, *, settings: Settings = None, **flags
             print(f"{one.title}: {size}. Refused, so it will have no estimate: {found}")
         else:
             print(f"{one.title}: {size}. No problem found.\n{found.sections['sample'].text}")
+            for line in found.sections["columns"].table:
+                print(f"Read as {line['read_as']}: {line['columns']}")
             print("".join(f"Warning: {warning}\n" for warning in found.warnings), end="")
 
 
@@ -69,7 +71,7 @@ def init(
         out: The file to write. By default the data's name with .yaml, here.
     """
     from neyman.inputs.cells import Cells, Style, measure
-    from neyman.inputs.columns import read_each
+    from neyman.inputs.columns import Reader
     from neyman.inputs.opening import open_source
 
     source = open_source(located(data), sheet)
@@ -88,7 +90,7 @@ def init(
             about, usable = " ".join(refusal.shareable.split()), False
         return f"\n  {'' if usable and outcome and treatment else '# '}- {_scalar(name)}  # {about}"
 
-    lines = read_each(source, names, line, Style(), {})
+    lines = Reader(source).each(names, line)
     path.parent.mkdir(parents=True, exist_ok=True)
     keys = {"name": path.stem, "data": data if "://" in data else os.path.relpath(located(data), path.parent)}
     text = TEMPLATE.format(

@@ -31,6 +31,13 @@ class EmptyColumn(Evidence):
     name: str
 
 
+class WithoutLag(Evidence):
+    """Rows that are left out because a lag or lead reaches past their unit's periods."""
+
+    rows: int
+    columns: list[str]
+
+
 class DroppedRows(Evidence):
     dropped: int
     rows: int

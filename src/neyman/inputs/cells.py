@@ -1,4 +1,4 @@
-"""What a column's cells mean: numbers, yes or no, dates, or categories."""
+"""What a column's cells mean: numbers, yes or no, time, or categories."""
 
 from dataclasses import dataclass, replace
 
@@ -7,13 +7,16 @@ import pandas as pd
 import pyarrow as pa
 
 from neyman.errors import InputError
-from neyman.inputs import spellings
-from neyman.sample import Column, Reading, Rows
+from neyman.inputs import amounts
+from neyman.inputs.dates import dates, stored_dates
+from neyman.inputs.names import hint_of
+from neyman.periods import periods
+from neyman.sample import PLAIN_NUMBER, Column, Reading, Rows
 
 Cells = pd.Series | np.ndarray
 """A column as its source stores it. Plain numbers may come as an array."""
 
-NOT_AVAILABLE = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", ".")
+NOT_AVAILABLE = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", ".")
 """Missing in any column of a text file or spreadsheet."""
 NO_NUMBER = {*map(str.lower, NOT_AVAILABLE), "none", "-", "–", "—", "--", "?", "..", "n.a.", "missing", "nat"}
 """Missing among numbers and dates."""
@@ -22,38 +25,63 @@ LARGEST = 1e30
 _PLAIN = {0xA0: " ", 0x200B: None, 0xFEFF: None} | {0xFF01 + offset: chr(0x21 + offset) for offset in range(94)}
 """For invisible spaces and full-width letters. NFKC would go too far: it reads 10³ as 103."""
 YES_NO = {"yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "true": 1.0, "false": 0.0, "t": 1.0, "f": 0.0}
+_YES_OR_NO = Reading("yes_no")
 
 
 @dataclass(frozen=True)
 class Style:
-    """How the source spells its cells."""
+    """What is known of a column before its cells are looked at."""
 
     typed: bool = True
+    """Whether the source tells text from numbers and from missing values."""
     decimal: str = ""
-    dates: str = "auto"
+    """The mark that the rest of the source suggests."""
+    known: Reading = PLAIN_NUMBER
+    """What the spec, or an earlier reading of the column, has settled."""
+    codes: bool = True
+    """Whether leading zeros can make it a column of codes."""
+    local: bool = False
+    """Whether a zoned time is wanted as its own clock showed it, rather than in UTC."""
 
     def like(self, earlier: Reading) -> "Style":
-        """With what the source leaves open settled as it was for earlier rows of the column."""
-        dates = earlier.dates if earlier.dates and self.dates == "auto" else self.dates
-        return Style(self.typed, self.decimal or earlier.decimal, dates)
+        """With what the spec leaves open settled as it was for earlier rows of the column."""
+        asked = {key: value for key in ("decimal", "dates") if (value := getattr(self.known, key))}
+        return replace(self, known=replace(earlier, declared=earlier.meaning == "number", **asked))
 
 
-def measure(name: str, series: Cells, style: Style) -> Column:
-    """Numbers where the cells are numbers, yes/no or dates (as days since 1970); else categories."""
-    if isinstance(series, np.ndarray):
-        column: Column | None = Column(name, series.astype(np.float64, copy=False))
+def measure(name: str, cells: Cells, style: Style) -> Column:
+    """Numbers where the cells are numbers, yes/no or dates (as days since 1970); else periods or categories."""
+    if style.known.meaning == "category":
+        return categories(name, cells, style)
+    if isinstance(cells, np.ndarray):
+        column = Column(name, cells.astype(np.float64, copy=False))
+    elif _labelled(cells) and not style.known.declared:
+        column = _as_periods(categories(name, cells, style), style)
     else:
-        column = None if _labelled(series) else _stored_numbers(name, series) or _written_numbers(name, series, style)
-    if column is None:
-        return categories(name, series, style)
+        column = _stored_numbers(name, cells, style) or _written(name, cells, style)
+    if column.levels:
+        return column
     _require_moderate(column)
-    return replace(column, reading=Reading("yes_no")) if _yes_or_no(column) else column
+    if _yes_or_no(column):
+        return replace(column, reading=_YES_OR_NO)
+    return replace(column, reading=replace(column.reading, declared=True)) if style.known.declared else column
+
+
+def _as_periods(column: Column, style: Style) -> Column:
+    """Each period is a level, with an effect of its own. A trend is declared, or else all that the rows allow."""
+    if (spans := periods(column.levels)) is None:
+        return column
+    reading, known = Reading("time", spans[0].unit), style.known
+    as_before = known.meaning == "time"
+    if known.trend if as_before else known.declared or len(spans) > max(20, 0.9 * len(column.values)):
+        return Column(column.name, column.mapped([span.start for span in spans]), reading=replace(reading, trend=True))
+    return replace(column, reading=reading)
 
 
 def _yes_or_no(column: Column) -> bool:
-    values = column.values
-    if column.reading.meaning != "number" or not (column.has_gaps or column.sum_of_squares.is_integer()):
+    if column.sum_of_squares % 1 > 0 or column.reading.meaning != "number":
         return False
+    values = column.values
     return not np.any(np.abs(values[:100]) > 1) and bool(np.all((values == 0) | (values == 1) | np.isnan(values)))
 
 
@@ -72,7 +100,10 @@ def _require_moderate(column: Column) -> None:
 
 def categories(name: str, series: Cells, style: Style, *, identifier: bool = False) -> Column:
     """Codes in order of first appearance, so that spelling never moves a result. Case matters in an identifier."""
-    codes, labels = distinct(name, series, style)
+    return _categories(name, *distinct(name, series, style), identifier=identifier)
+
+
+def _categories(name: str, codes: Rows, labels: pd.Series, *, identifier: bool = False) -> Column:
     merged, _ = pd.factorize(labels if identifier else labels.str.casefold())
     levels = labels[merged >= 0].groupby(merged[merged >= 0]).first()
     values = np.append(np.where(merged < 0, np.nan, merged), np.nan)[codes]
@@ -85,16 +116,15 @@ def distinct(name: str, series: Cells, style: Style) -> tuple[Rows, pd.Series]:
         codes, found = pd.factorize(series)
     except (TypeError, pa.ArrowNotImplementedError):
         raise InputError(f"'{name}' holds lists or other objects. Give one number or label in each cell.") from None
-    labels = pd.Series(np.asarray(found, dtype=object)).map(label).astype("str")
+    is_text = isinstance(found.dtype, pd.StringDtype)
+    labels = (pd.Series(found) if is_text else pd.Series(np.asarray(found, dtype=object)).map(label)).astype("str")
     if not labels.dropna().str.isascii().all():
         labels = labels.str.normalize("NFC").str.translate(_PLAIN)
     labels = labels.str.strip()
     absent = labels.eq("")
     if not style.typed:
         marks = labels.isin(NOT_AVAILABLE)
-        among_codes = (
-            labels[~marks & ~absent].str.fullmatch("[A-Z]{2,4}").all() and not labels.isin(["YES", "TRUE"]).any()
-        )
+        among_codes = labels[~marks].str.fullmatch("[A-Z]{2,4}").all() and not labels.isin(["YES", "TRUE"]).any()
         absent |= marks & ~(labels.eq("NA") & bool(among_codes))  # North America, or Namibia
     return codes, labels.mask(absent)
 
@@ -109,18 +139,24 @@ def _labelled(series: pd.Series) -> bool:
     if not isinstance(series.dtype, pd.CategoricalDtype):
         return False
     words = {label(level).strip().lower() for level in series.cat.categories}
-    return not (words <= YES_NO.keys() or words <= {"0", "1"})
+    return not (_say_yes_or_no(words) or words <= {"0", "1"})
 
 
-def _stored_numbers(name: str, series: pd.Series) -> Column | None:
+def _say_yes_or_no(words: set[str]) -> bool:
+    """Single letters must be of one pair: T beside N, or F beside N, are labels."""
+    return words <= YES_NO.keys() and not (words & {"t", "f"} and words & {"y", "n"})
+
+
+def _stored_numbers(name: str, series: pd.Series, style: Style) -> Column | None:
     kind: str = series.dtype.kind
-    if kind == "O" and not isinstance(series.dtype, pd.CategoricalDtype):
+    if kind == "O" and not isinstance(series.dtype, pd.CategoricalDtype | pd.StringDtype):
         content = pd.api.types.infer_dtype(series)
         kind = {"date": "M", "datetime": "M", "timedelta": "m"}.get(content, kind)
         if content in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
             return Column(name, np.asarray(series.where(series.notna(), np.nan), dtype=np.float64))
     if kind == "M":
-        return Column(name, spellings.days(pd.to_datetime(series, utc=True)), reading=Reading("time", "day"))
+        values, reading = stored_dates(series, local=style.local)
+        return Column(name, values, reading=reading)
     if kind == "m":
         return Column(name, np.asarray(pd.to_timedelta(series) / pd.Timedelta(days=1), dtype=np.float64))
     if kind not in "biuf":
@@ -130,27 +166,34 @@ def _stored_numbers(name: str, series: pd.Series) -> Column | None:
     return Column(name, series.to_numpy(dtype=np.float64, na_value=np.nan))
 
 
-def _written_numbers(name: str, series: pd.Series, style: Style) -> Column | None:
-    if style.decimal == "." and isinstance(series.dtype, pd.StringDtype):
-        try:
-            return Column(
-                name, np.asarray(pa.array(series).cast(pa.float64()), dtype=np.float64), reading=Reading(decimal=".")
-            )
-        except pa.ArrowInvalid:
-            pass
+def _written(name: str, series: pd.Series, style: Style) -> Column:
+    mark = style.known.decimal or style.decimal
+    is_text = isinstance(series.dtype, pd.StringDtype)
+    if is_text and (values := amounts.plain_numbers(series, mark, NOT_AVAILABLE)) is not None:
+        return Column(name, values, reading=Reading(decimal=mark))
     codes, labels = distinct(name, series, style)
+    return _written_numbers(name, codes, labels, mark, style) or _as_periods(_categories(name, codes, labels), style)
+
+
+def _written_numbers(name: str, codes: Rows, labels: pd.Series, mark: str, style: Style) -> Column | None:
     cells = labels[labels.notna() & ~labels.str.lower().isin(NO_NUMBER)]
-    if cells.empty and labels.count() > 1:
+    if (cells.empty and labels.count() > 1) or _zero_padded_codes(name, cells, style):
         return None
-    if (words := cells.str.lower().map(YES_NO)).notna().all():
-        found, reading = words, Reading()
+    words = cells.str.lower().map(YES_NO)
+    if words.notna().all():
+        if not _say_yes_or_no({*cells.str.lower()}):
+            return None
+        found, reading = words, PLAIN_NUMBER
     else:
-        found, reading = spellings.dates(name, cells, style.dates)
+        found, reading = dates(name, cells, style.known, local=style.local)
         if found.count() * 2 <= len(cells):
-            found, reading = spellings.numbers(name, cells, style.decimal)
-            found = found.fillna(words) if found.dropna().isin([0, 1]).all() else found
-    rows = pd.Series(np.bincount(codes[codes >= 0], minlength=len(labels)))[cells.index]
+            found, mark = amounts.numbers(name, cells, mark, given=bool(style.known.decimal))
+            found = found.fillna(words) if found.count() and found.dropna().isin([0, 1]).all() else found
+            reading = Reading(decimal=mark)
+    if found.isna().all() and not found.empty:
+        return None
     if found.isna().any():
+        rows = pd.Series(np.bincount(codes[codes >= 0], minlength=len(labels)))[cells.index]
         if rows[found.notna()].sum() * 2 <= rows.sum():
             return None
         first = cells[found.isna()].index[0]
@@ -159,6 +202,12 @@ def _written_numbers(name: str, series: pd.Series, style: Style) -> Column | Non
             "Mend them, or list the column under `categorical`.",
             cells=f"The first is {cells[first]!r}, in row {np.argmax(codes == first) + 1} of the data.",
         )
-    return Column(
-        name, np.append(found.reindex(labels.index).to_numpy(dtype=np.float64), np.nan)[codes], reading=reading
-    )
+    values = np.append(found.reindex(labels.index).to_numpy(dtype=np.float64), np.nan)[codes]
+    return Column(name, values, reading=reading)
+
+
+def _zero_padded_codes(name: str, cells: pd.Series, style: Style) -> bool:
+    """No amount needs a leading zero, but a postal code does."""
+    if style.known.declared or not style.codes or hint_of(name) == "amount":
+        return False
+    return bool(cells.str.fullmatch(r"0\d+(?:-\d+)?").any() and not cells.str.fullmatch(r"[-+]?\d*[.,]\d+").any())

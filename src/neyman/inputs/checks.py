@@ -8,6 +8,8 @@ import pandas as pd
 from neyman.errors import InputError
 from neyman.evidence.general import Waived
 from neyman.inputs import limits
+from neyman.inputs.codes import require_no_codes
+from neyman.inputs.identities import linear_identity
 from neyman.methods.inference.variance import nested
 from neyman.options.analysis import AnalysisOptions, Check
 from neyman.sample import Column, Sample, Vector
@@ -26,6 +28,7 @@ def check(sample: Sample, options: AnalysisOptions) -> list[Waived]:
     if refused := [f"{problem} [check: {name}]" for name, problem in found if name not in options.waive]:
         rare = _rare_levels(sample) if "small_arm" not in options.waive else ""
         raise InputError("\n".join([*refused, "If you are sure, list a check under `waive`."]), cells=rare)
+    require_no_codes(sample)
     return [Waived(name, problem) for name, problem in found]
 
 
@@ -60,13 +63,11 @@ def _controls_at(sample: Sample, rows: np.ndarray) -> np.ndarray:
 
 def _copied_column(sample: Sample) -> Iterator[str]:
     """A control that is the outcome or a treatment under another name: rescaled, transformed or recoded."""
-    for role, target in [("outcome", sample.outcome), *(("treatment", column) for column in sample.treatments)]:
-        rows = np.arange(sample.n)[_spread(sample)]
-        if np.ptp(target.values[rows]) == 0:
-            rows = np.append(rows, np.argmax(target.values != target.values[0]))
-        rows = rows[np.argsort(target.values[rows])]
-        rows = rows[np.linspace(0, len(rows) - 1, 48).astype(int)]
-        steps = np.diff(_controls_at(sample, rows))
+    targets = [("outcome", sample.outcome), *(("treatment", column) for column in sample.treatments)]
+    picked = [_along_its_range(sample, target) for _, target in targets]
+    controls = np.hsplit(_controls_at(sample, np.concatenate(picked)), len(targets))
+    for (role, target), rows, values in zip(targets, picked, controls, strict=True):
+        steps = np.diff(values)
         zigzags = (steps > 0).any(axis=1) & (steps < 0).any(axis=1)  # clears most numbers at once
         uneven = (np.abs(steps[:, np.diff(target.values[rows]) == 0]) > 0).any(axis=1)  # within a tie of the target
         for column, zigzag, varies in zip(
@@ -76,6 +77,14 @@ def _copied_column(sample: Sample) -> Iterator[str]:
                 continue
             if _mirrors(column, target, rows) and _mirrors(column, target, np.argsort(target.values)):
                 yield f"The control '{column.name}' is the {role} '{target.name}' under another name. Remove it."
+
+
+def _along_its_range(sample: Sample, target: Column) -> np.ndarray:
+    """A few rows, from the target's lowest value to its highest."""
+    rows = np.arange(sample.n)[_spread(sample)]
+    if np.ptp(target.values[rows]) == 0:
+        rows = np.append(rows, np.argmax(target.values != target.values[0]))
+    return np.asarray(rows[np.argsort(target.values[rows])][np.linspace(0, len(rows) - 1, 48).astype(int)])
 
 
 def _mirrors(column: Column, target: Column, ordered: np.ndarray) -> bool:
@@ -196,7 +205,7 @@ def _repeated_rows(sample: Sample) -> Iterator[str]:
     values = sample.outcome.values
     if sample.n > 100_000:  # one value in 64, with all of its copies
         values = values[values.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) < 1 << 58]
-    if sample.clusters or len(pd.unique(values)) > 0.75 * len(values):
+    if sample.clusters or sample.origin.positions is not None or len(pd.unique(values)) > 0.75 * len(values):
         return
     others = (*sample.treatments, *sample.controls)
     y, rest = _hashed(sample.outcome.values), np.zeros(sample.n, dtype=np.uint64)
@@ -224,6 +233,7 @@ CHECKS: dict[Check, Callable[[Sample], Iterator[str]]] = {
     "small_arm": _small_arm,
     "stray_codes": _stray_codes,
     "copied_column": _copied_column,
+    "identity": linear_identity,
     "cut_off": _cut_off,
     "identifier": _identifier,
     "nested_control": _nested_control,

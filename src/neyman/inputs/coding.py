@@ -24,6 +24,8 @@ def code_treatment(column: Column, options: AnalysisOptions, order: list[str], a
     if column.levels:
         labels = list(column.levels)
         ranked = sorted(labels, key=lambda level: (order.index(level) if level in order else 0, _natural(level)))
+    elif column.binary and 0 < column.sum_of_squares < len(column.values):
+        labels = ranked = ["0", "1"]
     else:
         many = len(pd.unique(column.values[:1_000])) > MOST_LEVELS
         values = None if many else np.sort(pd.unique(column.values))
@@ -45,7 +47,7 @@ def code_treatment(column: Column, options: AnalysisOptions, order: list[str], a
     baseline = _baseline(column.name, ranked, options)
     levels = [baseline, *(level for level in ranked if level != baseline)]
     codes = np.array([levels.index(level) for level in labels], dtype=np.float64)
-    return replace(column, values=codes[column.codes], levels=tuple(levels))
+    return replace(column, values=column.values if levels == labels else codes[column.codes], levels=tuple(levels))
 
 
 def _baseline(name: str, levels: list[str], options: AnalysisOptions) -> str:

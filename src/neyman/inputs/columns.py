@@ -1,16 +1,22 @@
 """Giving each of a source's columns its meaning: afresh, or as it was for the rows of an earlier analysis."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import TypeVar
 
 import numpy as np
 
 from neyman.errors import InputError, combined, suggest
+from neyman.inputs.amounts import decimal_mark
 from neyman.inputs.cells import Cells, Style, categories, measure
+from neyman.inputs.definitions import Definitions
+from neyman.inputs.expressions.calculator import Calculator
+from neyman.inputs.expressions.comparing import Comparer
 from neyman.inputs.missing import MISSING
+from neyman.inputs.parallel import over_columns
 from neyman.inputs.source import Source
-from neyman.inputs.spellings import decimal_mark
-from neyman.sample import Reading, Vector
+from neyman.sample import PLAIN_NUMBER, Column, Reading, Vector
 
 T = TypeVar("T")
 Readings = Mapping[str, Reading]
@@ -18,45 +24,90 @@ UNSEEN = -1.0
 """The code of a level that the analysis did not have."""
 
 
-def read_each(
-    source: Source, names: Sequence[str], read: Callable[[str, Cells, Style], T], asked: Style, earlier: Readings
-) -> list[T]:
-    """`read` of each column, or every refusal at once. In a text file, one column can prove the decimal mark of all."""
-    stored: Iterable[Cells] = source.columns(names)
-    decimal = "" if asked.decimal == "auto" else asked.decimal
-    if not (decimal or source.typed):
-        stored = list(stored)
-        decimal = decimal_mark(stored) or source.decimal
-    style, found, refusals = Style(source.typed, decimal, asked.dates), [], []
-    for name, cells in zip(names, stored, strict=True):
-        try:
-            found.append(read(name, cells, style.like(earlier[name]) if name in earlier else style))
-        except InputError as refusal:
-            refusals.append(refusal)
-    if refusals:
-        raise combined(refusals)
-    return found
+def asked_for(decimal: str, dates: str) -> Reading:
+    """What the keys `decimal` and `dates` settle."""
+    return Reading(decimal=decimal.removeprefix("auto"), dates=dates.removeprefix("auto"))
 
 
-def read_like(source: Source, levels: Mapping[str, tuple[str, ...]], asked: Style, earlier: Readings) -> list[Vector]:
-    """The values of each column that `levels` names, coded as before. A column of numbers has no levels."""
+@dataclass(eq=False)
+class Reader:
+    source: Source
+    asked: Reading = PLAIN_NUMBER
+    earlier: Readings = field(default_factory=dict)
+    """The columns whose meaning is settled: by the spec, or by an earlier reading."""
+    definitions: Definitions = field(default_factory=Definitions)
+    new_rows: bool = False
 
-    def read(name: str, cells: Cells, style: Style) -> Vector:
-        if levels[name]:
-            column = categories(name, cells, style)
-            codes = {level.casefold(): float(code) for code, level in enumerate(levels[name])}
-            table = np.array([codes.get(level.casefold(), UNSEEN) for level in (*column.levels, MISSING)])
-            return table[np.nan_to_num(column.values, nan=len(column.levels)).astype(np.intp)]
-        column = measure(name, cells, style)
-        was, now = ("dates" if one.unit else "numbers" for one in (earlier.get(name, column.reading), column.reading))
-        changed = f"'{name}' held {was} when the forest was grown, but now holds"
-        if column.levels:
-            raise InputError(f"{changed} labels.", cells=f"One is {column.levels[0]!r}.")
-        if was != now and not np.isnan(column.values).all():
-            raise InputError(f"{changed} {now}.")
-        return column.values
+    def __post_init__(self) -> None:
+        comparer, known = Comparer(self.asked.dates, known_labels_only=not self.new_rows), self.definitions
+        self.calculator = Calculator(comparer, known.day, known.unit, known.time)
 
-    if absent := [name for name in levels if name not in source.names]:
-        hint = suggest(absent[0], [name for name in source.names if name not in levels], most=0)
-        raise InputError(f"The new rows lack columns that the forest needs: {', '.join(absent)}. {hint}".strip())
-    return read_each(source, list(levels), read, asked, earlier)
+    def each(self, names: Sequence[str], read: Callable[[str, Cells, Style], T], also: Iterable[str] = ()) -> list[T]:
+        """`read` of each column, or every refusal at once. The calculator is `also` given some, for a filter."""
+        stored, defined = self.definitions.needed_for(names)
+        expressions = self.definitions.expressions
+        operands = {*also, *(name for one in defined for name in self.definitions.inputs(expressions[one]))}
+        wanted, found = set(names), {}
+
+        def take(cells: Cells, name: str, style: Style, final: bool) -> InputError | None:
+            if final and name in self.earlier:
+                style = style.like(self.earlier[name])
+            if name in operands:
+                self.calculator.add(name, cells, style)
+            try:
+                if final and name in wanted:
+                    found[name] = read(name, cells, style)
+            except InputError as refusal:
+                return refusal
+            return None
+
+        columns, style = self._stored(stored)
+        refusals = over_columns(take, columns, stored, repeat(style), (name not in expressions for name in stored))
+        if not any(refusals):
+            refusals = [take(self.calculator.define(name, expressions[name]), name, Style(), True) for name in defined]
+        if any(refusals):
+            raise combined([refusal for refusal in refusals if refusal])
+        return [found[name] for name in names]
+
+    def _stored(self, names: Sequence[str]) -> tuple[Iterable[Cells], Style]:
+        """In a text file, one column can prove the decimal mark of all."""
+        source = self.source
+        if source.typed or self.asked.decimal:
+            return source.columns(names), Style(source.typed, "", self.asked)
+        if not source.one_mark:
+            return source.columns(names), Style(False, source.decimal, self.asked)
+        columns = list(source.columns(names))
+        return columns, Style(False, decimal_mark(columns) or source.decimal, self.asked)
+
+    def like_before(self, levels: Mapping[str, tuple[str, ...]]) -> list[Vector]:
+        """The values of each column that `levels` names, coded as before. A column of numbers has no levels."""
+        names = self.source.names
+        if absent := [name for name in self.definitions.needed_for(levels)[0] if name not in names]:
+            hint = suggest(absent[0], [name for name in names if name not in levels], most=0)
+            raise InputError(f"The new rows lack columns that the forest needs: {', '.join(absent)}. {hint}".strip())
+
+        def read(name: str, cells: Cells, style: Style) -> Vector:
+            if levels[name]:
+                return _coded(categories(name, cells, style), levels[name])
+            column = measure(name, cells, replace(style, known=replace(style.known, declared=True)))
+            return _amounts(column, self.earlier.get(name, column.reading))
+
+        return self.each(list(levels), read)
+
+
+def _coded(column: Column, levels: tuple[str, ...]) -> Vector:
+    """A code matches with or without its leading zeros, which a spreadsheet drops."""
+    codes = {level.lstrip("0"): float(code) for code, level in enumerate(levels) if level.isdecimal()}
+    codes |= {level.casefold(): float(code) for code, level in enumerate(levels)}
+    found = [codes.get(level.casefold(), codes.get(level.lstrip("0"), UNSEEN)) for level in column.levels]
+    return np.nan_to_num(column.mapped(found), nan=codes.get(MISSING, UNSEEN))
+
+
+def _amounts(column: Column, before: Reading) -> Vector:
+    was, now = ("dates" if reading.unit else "numbers" for reading in (before, column.reading))
+    changed = f"'{column.name}' held {was} when the forest was grown, but now holds"
+    if column.levels:
+        raise InputError(f"{changed} labels.", cells=f"One is {column.levels[0]!r}.")
+    if was != now and not np.isnan(column.values).all():
+        raise InputError(f"{changed} {now}.")
+    return column.values

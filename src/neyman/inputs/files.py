@@ -1,6 +1,7 @@
 """Analysis and study files."""
 
 import os
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from neyman.errors import InputError, suggest
+from neyman.options.production import is_sql_file
 
 MOST_BYTES = 1_000_000
 MOST_VALUES = 200_000
@@ -18,7 +20,7 @@ MOST_VALUES = 200_000
 
 
 def read_yaml(file: str | Path) -> dict[str, Any]:
-    """The file's keys, with each `data`, `file` and `out` in it made absolute, and its own name as the default name."""
+    """The file's keys, with each path in it made absolute, and its own name as the default name."""
     path = Path(file).expanduser()
     if not path.is_file():
         near = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
@@ -39,6 +41,8 @@ def read_yaml(file: str | Path) -> dict[str, Any]:
                 for key in ("data", "file", "out")
                 if isinstance(value.get(key), str)
             }
+            if is_sql_file(value.get("query")):
+                value["query"] = located(value["query"], path.parent)
     return {"name": path.stem} | {str(key): value for key, value in keys.items()}
 
 
@@ -76,7 +80,9 @@ def decoded(content: bytes) -> str:
 
 
 def located(data: str | Path, base: Path = Path()) -> str:
-    """A URL as it is, or a path made absolute."""
+    """A URL as it is, or a path made absolute, also that of a database file."""
+    if database := re.fullmatch(r"((?:sqlite|duckdb):///)(.+)", str(data)):
+        return database[1] + located(database[2], base)
     return str(data) if "://" in str(data) else os.path.normpath((base / Path(data).expanduser()).absolute())
 
 

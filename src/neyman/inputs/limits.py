@@ -1,6 +1,7 @@
 """Stated limits, each refused before the work that would pass it."""
 
 import os
+import resource
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -27,6 +28,15 @@ def require_room(columns: int, rows: int) -> None:
         )
 
 
+def require_bytes(size: int) -> None:
+    """For a file that is parsed in memory, where it lies beside its columns."""
+    if COPIES * size > memory():
+        raise InputError(
+            f"The data unpack to {size / 1e9:,.1f} GB or more, which is over half of the {memory() / 1e9:,.1f} GB of "
+            "memory. Use a sample, or Parquet, of which only the columns used are read."
+        )
+
+
 def require_expandable(sample: Sample) -> None:
     for column in sample.controls:
         if len(column.levels) > MOST_LEVELS:
@@ -38,8 +48,12 @@ def require_expandable(sample: Sample) -> None:
 
 @cache
 def memory() -> int:
-    """The machine's, or the container's if that is less."""
-    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    """The least of the machine's, the container's, and what `ulimit -v` leaves."""
+    page = os.sysconf("SC_PAGE_SIZE")
+    sizes = [os.sysconf("SC_PHYS_PAGES") * page]
     with suppress(OSError, ValueError):
-        return min(physical, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return physical
+        sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if (allowed := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        with suppress(OSError):
+            sizes.append(allowed - int(Path("/proc/self/statm").read_text().split()[0]) * page)
+    return min(sizes)

@@ -12,6 +12,7 @@ from neyman.sample import Column, Mask, Sample
 
 MISSING = "(missing)"
 MOST_LOST = 0.1
+FEWEST_TO_NAME = 10
 
 
 def complete_enough(
@@ -43,7 +44,11 @@ def complete_enough(
 
 
 def _by_arm(arm: Column | None, lost: Mask, candidates: Mask) -> dict[str, tuple[int, int]]:
-    if arm is None or not 1 < len(values := np.unique(arm.values[candidates & ~np.isnan(arm.values)])) <= 5:
+    """A rare label may be a note or a name in the wrong column, and a warning reaches servers, so it is not named."""
+    if arm is None:
+        return {}
+    values, counts = np.unique(arm.values[candidates & ~np.isnan(arm.values)], return_counts=True)
+    if len(values) > 10 or not 1 < len(values := values[counts >= FEWEST_TO_NAME]) <= 5:
         return {}
     arms = {arm.levels[int(value)] if arm.levels else f"{value:g}": arm.values == value for value in values}
     return {f"{arm.name} = {level}": ((lost & rows).sum(), (candidates & rows).sum()) for level, rows in arms.items()}

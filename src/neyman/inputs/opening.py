@@ -1,30 +1,58 @@
-"""Where data come from: a file, a folder, a URL or a frame."""
+"""Where data come from: a file, a folder, a glob, a URL, a database or a frame."""
 
+import datetime
 import errno
-import zlib
-from collections.abc import Iterator, Sequence
+import glob
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from lzma import LZMAError
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
-from zipfile import BadZipFile
 
 import fsspec
 import pandas as pd
 import pyarrow as pa
 import tenacity
+from fsspec.implementations.zip import ZipFileSystem
 
 from neyman.errors import InputError, suggest
-from neyman.inputs import sheets, snapshot
+from neyman.inputs import snapshot, storage
 from neyman.inputs.cells import Cells
-from neyman.inputs.source import Source, as_cells, from_frame, from_table, spelling_of
+from neyman.inputs.formats.columnar import delta, feather, parquet
+from neyman.inputs.formats.delimited import delimited
+from neyman.inputs.formats.labelled import labelled
+from neyman.inputs.formats.r import r_data
+from neyman.inputs.formats.stacked import stacked
+from neyman.inputs.formats.stored import Stored
+from neyman.inputs.formats.workbook import workbook
+from neyman.inputs.parallel import over_columns
+from neyman.inputs.source import Source, as_cells, from_frame, from_table
+from neyman.inputs.storage import File
 from neyman.options import without_credentials
 
-TEXT = (".csv", ".tsv", ".txt", ".tab")
-COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
-ARROW = {".parquet": "parquet", ".pq": "parquet", ".feather": "ipc", ".arrow": "ipc"}
+READERS: dict[str, Callable[[File], Stored]] = {
+    **dict.fromkeys((".parquet", ".pq"), parquet),
+    **dict.fromkeys((".feather", ".arrow"), feather),
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".tab"), delimited),
+    **dict.fromkeys((".sav", ".zsav"), partial(labelled, reader="read_sav")),
+    ".dta": partial(labelled, reader="read_dta"),
+    ".sas7bdat": partial(labelled, reader="read_sas7bdat"),
+    ".xpt": partial(labelled, reader="read_xport"),
+}
+READERS_OF_A_SHEET: dict[str, Callable[[File, str | None], Stored]] = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), workbook),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), r_data),
+}
+ENDINGS = (*READERS, *READERS_OF_A_SHEET)
+DATABASES = (".db", ".sqlite", ".sqlite3", ".duckdb", ".ddb")
+NO_DATA = re.compile(r"(^|/)([._][^/=]*(/|$)|(~\$|readme|licen[cs]e)[^/]*$)", re.IGNORECASE)
+"""Such as _SUCCESS, .crc files, __MACOSX, Excel's locks and README.txt."""
 PASSING = (errno.EIO, errno.EAGAIN, errno.EBUSY, errno.ESTALE, errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
-EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+CELLS_AT_ONCE = 50_000_000
+"""Columns are read in batches where the format allows, so that memory holds little twice."""
 
 
 def _passing(error: BaseException | None) -> bool:
@@ -35,6 +63,7 @@ def _passing(error: BaseException | None) -> bool:
     if isinstance(status, int):
         return status >= 500 or status == 429
     kind = isinstance(error, ConnectionError | TimeoutError) or type(error).__module__.startswith("aiohttp")
+    kind |= type(error).__name__.endswith(("ConnectionError", "TimeoutError"))  # those of botocore
     return kind or getattr(error, "errno", None) in PASSING or _passing(error.__cause__)
 
 
@@ -48,13 +77,24 @@ patient = tenacity.retry(
 
 
 @patient
-def open_source(data: Any, sheet: str | None = None) -> Source:
-    """A path or URL, or a pandas, Arrow or polars frame."""
+def open_source(
+    data: Any, sheet: str | None = None, query: str | None = None, date: datetime.date | None = None
+) -> Source:
+    """A path or URL, or a pandas, Arrow or polars frame. A database takes a `query`, in which `{date}` is `date`."""
     if data is None:
         raise InputError("`data` is required: the file, URL or frame to analyse.")
+    if query and not is_database(data):
+        raise InputError("`query` needs a database as `data`, such as sqlite:///shop.db. To filter a file, use `rows`.")
     if isinstance(data, str | Path):
-        with _readable(str(data)):
-            return _open_file(str(data), sheet)
+        url = str(data)
+        with _readable(url):
+            if is_database(url):
+                from neyman.inputs.databases import queried  # its libraries are slow to import
+
+                return from_table(queried(url, query, date))
+            if url.endswith(".snapshot"):
+                return from_table(snapshot.as_table(Path(url)))
+            return _source(url, _open(url, sheet))
     if isinstance(data, pd.DataFrame):
         named = [name for name in data.index.names if name is not None and name not in data.columns]
         return from_frame(data.reset_index(named) if named else data)
@@ -63,70 +103,108 @@ def open_source(data: Any, sheet: str | None = None) -> Source:
     raise InputError(f"Expected a path or a pandas, Arrow or polars frame as data, found {type(data).__name__}.")
 
 
+def is_database(data: object) -> bool:
+    """A database file, or any URL that is not of a filesystem."""
+    if not isinstance(data, str | Path):
+        return False
+    scheme, is_url, _ = str(data).partition("://")
+    if not is_url:
+        return scheme.lower().endswith(DATABASES) and not Path(data).is_dir()
+    return scheme.rpartition("::")[2] not in {"abfss", *fsspec.available_protocols(), *fsspec.registry}
+
+
 def is_workbook(url: str) -> bool:
-    return any(suffix.lower() in EXCEL for suffix in PurePosixPath(without_credentials(url)).suffixes)
+    """Whether the data can hold several tables, among which `sheet` chooses."""
+    return any(suffix.lower() in READERS_OF_A_SHEET for suffix in PurePosixPath(without_credentials(url)).suffixes)
 
 
-def _open_file(url: str, sheet: str | None) -> Source:
-    files, path = fsspec.url_to_fs(url)
-    try:
-        is_folder = files.info(path)["type"] == "directory"
-    except FileNotFoundError as error:
-        if _passing(error):
-            raise ConnectionError(f"Cannot reach '{without_credentials(url)}'.") from None
-        folder = Path(path).parent
-        near = [entry.name for entry in folder.iterdir()] if "://" not in url and folder.is_dir() else []
-        hint = suggest(Path(path).name, near, most=0)
-        raise InputError(f"There is no data file '{without_credentials(url)}'. {hint}".strip()) from None
-    if url.endswith(".snapshot"):
-        return from_table(snapshot.as_table(Path(path)))
-    suffixes = [suffix.lower() for suffix in PurePosixPath(without_credentials(url)).suffixes] or [""]
-    packed = suffixes.pop() if suffixes[-1] in COMPRESSED else None
-    kind = suffixes[-1] if suffixes else ".csv"
-    if not packed and (kind in ARROW or is_folder):
-        return _arrow(url, files, path, ARROW.get(kind, "parquet"))
-    with files.open(path, compression=fsspec.utils.compressions.get((packed or ".")[1:])) as stream:
-        if kind in TEXT:
-            return sheets.delimited(stream.read())
-        if kind in EXCEL:
-            return sheets.workbook(stream, sheet)
-        if kind == ".dta":
-            return sheets.stata(stream)
-    known = ", ".join([*ARROW, *TEXT, *EXCEL, ".dta"])
-    raise InputError(f"Cannot tell the format of '{without_credentials(url)}' from its name. Known endings: {known}.")
+def _open(url: str, sheet: str | None) -> Stored:
+    system, path = storage.filesystem(url)
+    if (zipped := re.fullmatch(r"(.*?\.zip)(?:/(.*)|(\?.*))?", path, re.IGNORECASE)) and system.isfile(
+        outer := zipped[1] + (zipped[3] or "")
+    ):
+        system = ZipFileSystem(io.BytesIO(File(system, outer).content()), skip_instance_cache=True)
+        path = zipped[2] or _only_member(system, url)
+    is_glob = glob.has_magic(path) and not url.startswith("http") and not system.exists(path)
+    if not is_glob and system.info(path)["type"] != "directory":
+        return _file(system, path, _ending(path), sheet)
+    if not is_glob and storage.table_format(system, path) == "Delta":
+        return delta(url)
+    root = re.split(r"[^/]*[*?[]", path)[0] if is_glob else path
+    paths = _data_files(storage.listing(system, path, is_glob=is_glob), root)
+    storage.require_plain_files(system, paths)
+    endings = [_ending(one) if _ending(one) in ENDINGS else ".parquet" for one in paths]  # Hive gives files no ending
+    if len({READERS.get(ending) or READERS_OF_A_SHEET[ending] for ending in endings}) > 1:
+        raise InputError(f"The files are of several formats. Choose one with a glob, such as *{endings[0]}.")
+    pairs = zip(paths, endings, strict=True)
+    return stacked({one.removeprefix(root): partial(_file, system, one, ending, sheet) for one, ending in pairs})
 
 
-def _arrow(url: str, files: Any, path: str, kind: str) -> Source:
-    import pyarrow.dataset
+def _file(system: Any, path: str, ending: str, sheet: str | None) -> Stored:
+    if ending in READERS_OF_A_SHEET:
+        return READERS_OF_A_SHEET[ending](File(system, path), sheet)
+    if ending not in READERS:
+        name = PurePosixPath(without_credentials(path)).name
+        raise InputError(f"Cannot tell the format of '{name}' from its name. Known endings: {', '.join(ENDINGS)}.")
+    return READERS[ending](File(system, path))
 
-    local = "://" not in url
-    dataset = pyarrow.dataset.dataset(path, format=kind, filesystem=None if local else files, partitioning="hive")
-    if len(dataset.files) > 1:  # a column that only some files have, or that is all null in the first
-        schemas = [dataset.schema, *(fragment.physical_schema for fragment in dataset.get_fragments())]
-        schema = pa.unify_schemas(schemas, promote_options="permissive")
-        dataset = pyarrow.dataset.dataset(path, schema, kind, None if local else files, "hive")
-    names = dataset.schema.names
+
+def _ending(path: str) -> str:
+    name = PurePosixPath(without_credentials(path).lower())
+    return (name.with_suffix("").suffix or ".csv") if name.suffix in storage.PACKED else name.suffix
+
+
+def _data_files(paths: list[str], root: str) -> list[str]:
+    """Without what lies beside data. Text and unknown endings count only where there is nothing better."""
+    paths = [path for path in paths if not NO_DATA.search(path.removeprefix(root))]
+    known = [path for path in paths if _ending(path) in ENDINGS]
+    if not paths:
+        raise FileNotFoundError
+    return [path for path in known if _ending(path) != ".txt"] or known or paths
+
+
+def _only_member(system: Any, url: str) -> str:
+    members, name = _data_files(storage.listing(system, ""), ""), PurePosixPath(without_credentials(url)).name
+    if len(members) > 1:
+        raise InputError(
+            f"'{name}' holds {len(members):,} data files. Choose one, as in `{name}/FILE`, "
+            f"or stack them, as in `{name}/**/*{_ending(members[0])}`.",
+            cells=f"They include: {', '.join(members[:12])}.",
+        )
+    return members[0]
+
+
+def _source(url: str, stored: Stored) -> Source:
+    rows = stored.rows
 
     def read(positions: Sequence[int]) -> Iterator[Cells]:
-        step = max(1, 20_000_000 // max(dataset.count_rows(), 1))  # so that memory holds little twice
+        step = max(1, CELLS_AT_ONCE // rows if rows else len(positions))
         for start in range(0, len(positions), step):
-            chosen = {names[j]: pyarrow.dataset.field(names[j]) for j in positions[start : start + step]}
             with _readable(url):
-                table = dataset.to_table(columns=chosen)
-            yield from map(as_cells, table.columns)
-        table = None
+                columns = stored.read(positions[start : start + step])
+            yield from over_columns(as_cells, (pa.chunked_array(columns.pop(0)) for _ in range(len(columns))))
         pa.default_memory_pool().release_unused()
 
-    return Source(names, read, rows=dataset.count_rows, **spelling_of(dataset.schema))
+    return Source(stored.names, read, rows=None if rows is None else lambda: rows, **asdict(stored.spelling))
 
 
 @contextmanager
 def _readable(url: str) -> Iterator[None]:
+    """Each library has errors of its own, and any of them may quote a cell or a signed URL."""
+    shown = without_credentials(url)
     try:
         yield
     except InputError:
         raise
-    except (ValueError, EOFError, BadZipFile, ImportError, OSError, LZMAError, zlib.error, pa.ArrowException) as error:
+    except MemoryError:
+        raise InputError(f"'{shown}' does not fit in memory. Use a sample, or fewer columns.") from None
+    except Exception as error:
         if _passing(error):
-            raise
-        raise InputError(f"Cannot read '{without_credentials(url)}'.", cells=without_credentials(str(error))) from error
+            raise ConnectionError(f"Cannot reach '{shown}'.") if "://" in url else error from None
+        if isinstance(error, PermissionError) or getattr(error.__cause__, "status", None) in (401, 403):
+            raise InputError(f"Access to '{shown}' was denied. Check your permissions and credentials.") from None
+        if isinstance(error, FileNotFoundError):
+            near = [entry.name for entry in Path(url).parent.glob("*")] if "://" not in url else []
+            hint = suggest(Path(shown).name, near, most=0)
+            raise InputError(f"There is no data file '{shown}'. {hint}".strip()) from None
+        raise InputError(f"Cannot read '{shown}'.", cells=without_credentials(str(error))) from None

@@ -1,110 +1,128 @@
 """Which of the source's columns play which role."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from functools import cache, cached_property, lru_cache
+from datetime import date
+from functools import cached_property
 from typing import Literal
 
-from neyman.errors import InputError, suggest
-from neyman.inputs.filter import Filter, parse
+from neyman.errors import InputError
+from neyman.inputs.definitions import Definitions
+from neyman.inputs.expressions.syntax import Expression
+from neyman.inputs.matching_names import Matcher
+from neyman.options import listed
 from neyman.options.analysis import AnalysisOptions
 from neyman.spec import Analysis
 
 Role = Literal[
     "outcome", "treatment", "instruments", "fixed_effects", "cluster", "weights", "folds", "propensity", "controls",
     "modifiers", "groups", "projection", "keep", "mediator", "time", "unit", "benchmark", "placebo", "categorical",
-    "rows",
+    "numeric", "rows", "counts", "identifiers",
 ]  # fmt: skip
 """The keys that name columns."""
 ByRole = dict[Role, tuple[str, ...]]
 APART: tuple[Role, ...] = ("outcome", "treatment", "instruments")
 """No column may have two of these roles, nor one of them and be a control."""
 SINGLE: tuple[Role, ...] = ("mediator", "time", "unit")
-"""Each is one column, which is then no control."""
+"""Each is one column, which no glob makes a control."""
 BESIDE_CONTROLS: tuple[Role, ...] = ("modifiers", "groups", "projection", "keep", *SINGLE, "benchmark", "placebo")
 """Their missing values are treated as a control's are."""
 GROUPINGS: tuple[Role, ...] = ("fixed_effects", "cluster", "folds", "unit")
+DECLARATIONS: tuple[Role, ...] = ("categorical", "numeric")
+"""They say how to read a column, and give it no role."""
 
 
 @dataclass(frozen=True)
 class Named:
     by_role: ByRole
-    """The source's own names, with globs expanded."""
-    filter: Filter | None
+    """The source's own names and the defined ones, with globs expanded."""
+    filter: Expression | None
+    definitions: Definitions
+
+    @cached_property
+    def wanted(self) -> list[str]:
+        """The columns that have a role."""
+        in_roles = (name for role, names in self.by_role.items() if role not in DECLARATIONS for name in names)
+        return list(dict.fromkeys(in_roles))
 
     @cached_property
     def used(self) -> list[str]:
-        """The columns to read."""
-        return list(
-            dict.fromkeys(name for role, names in self.by_role.items() if role != "categorical" for name in names)
-        )
+        """The source's columns to read."""
+        return self.definitions.needed_for(self.wanted)[0]
 
 
-def resolve(analysis: Analysis, names: list[str]) -> Named:
+def resolve(analysis: Analysis, source_names: list[str], day: date | None = None) -> Named:
     """Match the analysis's names and globs with the source's, and refuse every mismatch at once."""
-    problems: list[str] = []
-    exact = set(names)
-
-    @cache
-    def by_folded() -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for name in names:
-            found.setdefault(_folded(name), []).append(name)
-        return found
-
-    def match(key: str, pattern: str) -> tuple[list[str], bool]:
-        if pattern in exact:
-            return [pattern], False
-        same = by_folded().get(_folded(pattern), [])
-        if len(set(same)) > 1:
-            problems.append(f"{key}: '{pattern}' could be any of the columns {', '.join(same)}.")
-        globbed = not same and key not in ("outcome", "weights", "propensity", "rows")
-        found = (
-            [name for name in names if name and fnmatchcase(_folded(name), _folded(pattern))] if globbed else same[:1]
-        )
-        if not found:
-            known = [name for name in names if name]
-            problems.append(f"{key}: The data have no column '{pattern}'. {suggest(pattern, known, most=0)}".strip())
-        return found, globbed
-
-    def expand(key: str, patterns: str | tuple[str, ...] | None, skip: frozenset[str] = frozenset()) -> tuple[str, ...]:
-        matches = (match(key, pattern) for pattern in ((patterns,) if isinstance(patterns, str) else patterns or ()))
-        found = [name for names, globbed in matches for name in names if not (globbed and name in skip)]
-        return tuple(found if key == "rows" else dict.fromkeys(found))
-
     options, by_role = analysis.options, ByRole()
-    for role in (*APART, "fixed_effects", "cluster", "weights"):
-        by_role[role] = expand(role, getattr(options, role))
-    by_role["folds"] = expand("folds", analysis.fold_columns)
-    by_role["propensity"] = expand("propensity", options.propensity) if isinstance(options.propensity, str) else ()
-    excluded = frozenset(expand("exclude", options.exclude))
-    taken = frozenset(name for found in by_role.values() for name in found) | excluded
-    controls = () if _chooses_controls(options, names) else options.controls
-    by_role["controls"] = tuple(name for name in expand("controls", controls, taken) if name not in excluded)
-    for role in (*BESIDE_CONTROLS, "categorical"):
-        by_role[role] = expand(role, getattr(options, role, ()), taken)
-    row_filter = parse(options.rows) if options.rows else None
-    by_role["rows"] = expand("rows", row_filter.names) if row_filter else ()
+    names = [*source_names, *(name for name in options.define if name not in source_names)]
+    match = Matcher(names)
+    for role in ("outcome", "weights", "counts", "propensity"):
+        written = getattr(options, role)
+        by_role[role] = (match.one(role, written),) if isinstance(written, str) else ()
+    for role in ("treatment", "instruments", "fixed_effects", "cluster", "identifiers", *SINGLE):
+        by_role[role] = match.several(role, listed(getattr(options, role)))
+    by_role["folds"] = match.several("folds", analysis.fold_columns)
+    definitions = _definitions(match, options, source_names, by_role, day)
+    row_filter = match.expression("rows", options.rows) if options.rows else None
+    by_role["rows"] = tuple(definitions.inputs(row_filter)) if row_filter else ()
 
-    if len(exact) < len(names):
-        counts = Counter(names)
-        repeated = (name for name in Named(by_role, row_filter).used if counts[name] > 1)
-        problems += [f"The data have {counts[name]} columns called '{name}'. Rename them." for name in repeated]
-    problems += [
-        f"{role}: Expected one column, found {len(by_role[role])}." for role in SINGLE if len(by_role[role]) > 1
-    ]
-    exclusive: tuple[Role, ...] = (*APART, "controls", "fixed_effects")
+    excluded = set(match.several("exclude", options.exclude))
+    taken = {name for role, found in by_role.items() if role != "rows" for name in found} | excluded
     for name in (name for role in APART for name in by_role[role]):
-        if len(both := [role for role in exclusive if name in by_role[role]]) > 1:
-            problems.append(f"'{name}' is given as both `{both[0]}` and `{both[1]}`. Remove it from one.")
-    if problems:
-        unknown = any("have no column" in problem and "Did you" not in problem for problem in problems)
-        listing = f"Its columns are: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}." if unknown else ""
-        raise InputError("\n".join(dict.fromkeys(problems)), cells=listing)  # without a header, names are cells
-    return Named(_settled(by_role, options, names, sorted(excluded)), row_filter)
+        if len((parts := definitions.made_from(name)) - definitions.expressions.keys()) == 1:
+            taken |= parts  # the same variable in another form
+    controls = () if _chooses_controls(options, names) else options.controls
+    by_role["controls"] = tuple(name for name in match.several("controls", controls, taken) if name not in excluded)
+    for role in BESIDE_CONTROLS:
+        by_role.setdefault(role, match.several(role, listed(getattr(options, role, ())), taken))
+    for role in DECLARATIONS:
+        by_role[role] = match.several(role, getattr(options, role), taken)
+
+    match.problems += _conflicts(by_role, match.globbed["controls"] & definitions.made_from(by_role["outcome"][0]))
+    if len(match.exact) < len(names):
+        counts = Counter(names)
+        repeated = (name for name in Named(by_role, row_filter, definitions).used if counts[name] > 1)
+        match.problems += [f"The data have {counts[name]} columns called '{name}'. Rename them." for name in repeated]
+    match.require_no_problem()
+    return Named(_settled(by_role, analysis, names, sorted(excluded)), row_filter, definitions)
+
+
+def _definitions(
+    match: Matcher, options: AnalysisOptions, source_names: list[str], by_role: ByRole, day: date | None
+) -> Definitions:
+    expressions = {name: match.expression(f"define.{name}", text) for name, text in options.define.items()}
+    for name, expression in expressions.items():
+        if name in expression.columns.values() and name not in source_names:
+            raise InputError(f"define.{name}: It is defined by itself, but the data have no column '{name}'.")
+    unit, time = (next(iter(found), None) for found in (by_role["unit"], by_role["time"]))
+    definitions = Definitions(expressions, unit, time, day)
+    definitions.needed_for(expressions)
+    return definitions
+
+
+def _conflicts(by_role: ByRole, parts_of_outcome: set[str]) -> list[str]:
+    problems = [f"{role}: Expected one column, found {len(by_role[role])}." for role in SINGLE if by_role[role][1:]]
+    exclusive: list[tuple[Role, ...]] = [
+        (*APART, "controls"),
+        (*APART, "fixed_effects"),
+        (*APART, "identifiers"),
+        ("controls", "identifiers"),
+        (*APART, "counts"),
+        ("weights", "counts"),
+        ("categorical", "numeric"),
+    ]
+    for roles in exclusive:
+        given = {role: set(by_role[role]) for role in roles}
+        for name in (name for role in roles if role != "controls" for name in by_role[role]):
+            if len(both := [role for role in roles if name in given[role]]) > 1:
+                problems.append(f"'{name}' is given as both `{both[0]}` and `{both[1]}`. Remove it from one.")
+    if parts_of_outcome:
+        problems.append(
+            f"controls: A glob matches {', '.join(sorted(parts_of_outcome))}, from which the outcome is defined. "
+            "List each under `exclude`, or by name under `controls` if it was settled before the treatment."
+        )
+    return problems
 
 
 def _chooses_controls(options: AnalysisOptions, names: Sequence[str]) -> bool:
@@ -115,24 +133,22 @@ def _chooses_controls(options: AnalysisOptions, names: Sequence[str]) -> bool:
     return True
 
 
-def _settled(by_role: ByRole, options: AnalysisOptions, names: Sequence[str], excluded: Sequence[str]) -> ByRole:
+def _settled(by_role: ByRole, analysis: Analysis, names: Sequence[str], excluded: Sequence[str]) -> ByRole:
     """With the controls that the graph chooses or allows, and a panel's errors clustered by unit."""
+    options = analysis.options
     for role in (*SINGLE, "placebo"):
         if both := {*by_role["outcome"], *by_role["treatment"]} & set(by_role[role]):
             raise InputError(f"'{min(both)}' is the outcome or the treatment, so it cannot be the `{role}`.")
-    apart = {name for role in SINGLE for name in by_role[role]}
+    apart = {*by_role["mediator"], *(by_role["time"] + by_role["unit"] if analysis.method.roles.time else ())}
     by_role["controls"] = tuple(name for name in by_role["controls"] if name not in apart)
     by_role["cluster"] = by_role["cluster"] or by_role["unit"]
     if options.graph:
         from neyman.methods.graphs.verdict import valid_controls  # networkx is slow to import
 
-        roles = {"exclude": excluded} | {str(role): found for role, found in by_role.items()}
+        roles = {"exclude": [*excluded, *by_role["identifiers"]]} | {
+            str(role): found for role, found in by_role.items()
+        }
         by_role["controls"] = valid_controls(options.graph, roles, names, choose=_chooses_controls(options, names))
     if strangers := [name for name in by_role["benchmark"] if name not in by_role["controls"]]:
         raise InputError(f"benchmark: '{strangers[0]}' is not one of the controls.")
     return by_role
-
-
-@lru_cache(200_000)
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())

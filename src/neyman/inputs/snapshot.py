@@ -21,6 +21,7 @@ from neyman.inputs.source import Source, as_cells
 from neyman.runtime.home import drafted, folder, write_whole
 from neyman.sample import digest
 
+SPELLING = ("typed", "decimal", "one_mark")
 PART_BYTES = 1 << 20
 """Short columns share a file until it has this size."""
 
@@ -43,7 +44,7 @@ class Snapshot:
         self._flush()
         for write in self._writes:
             write.result()
-        about = {"typed": self._original.typed, "decimal": self._original.decimal, "names": self._original.names}
+        about = {key: getattr(self._original, key) for key in (*SPELLING, "names")}
         listing = to_json({"format": 1, **about, "columns": list(self._columns.values())})
         write_whole(path := self._folder / f"{digest(listing)}.snapshot", listing)
         return path
@@ -89,7 +90,7 @@ def as_table(path: Path) -> pa.Table:
     unread = pa.nulls(max(map(len, columns.values())))
     return pa.table(
         {name: columns.get(name, unread) for name in listing["names"]},
-        metadata={"neyman": json.dumps({key: listing[key] for key in ("format", "typed", "decimal")})},
+        metadata={"neyman": json.dumps({key: listing[key] for key in ("format", *SPELLING) if key in listing})},
     )
 
 

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from datetime import timedelta
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,15 @@ import pyarrow as pa
 from neyman.inputs.cells import Cells
 
 SHORT = 10_000
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """What a format says about its text cells. `Source` explains each field."""
+
+    typed: bool = True
+    decimal: str = ""
+    one_mark: bool = True
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,8 @@ class Source:
     """The decimal mark that the format implies, if any."""
     rows: Callable[[], int] | None = None
     """Counts the rows without reading them, where the format can."""
+    one_mark: bool = True
+    """False where one column's decimal mark says nothing of another's, as among the text cells of a workbook."""
 
     def columns(self, names: Sequence[str]) -> Iterator[Cells]:
         positions = {name: position for position, name in enumerate(self.names)}
@@ -64,20 +75,35 @@ def from_table(table: pa.Table) -> Source:
     return Source(
         table.column_names,
         lambda positions: (as_cells(table.column(j)) for j in positions),
-        **spelling_of(table.schema),
+        **asdict(spelling_of(table.schema)),
     )
 
 
-def spelling_of(schema: pa.Schema) -> dict[str, Any]:
+def spelling_of(schema: pa.Schema) -> Spelling:
     """A snapshot of a text file remembers that it was one."""
     noted = json.loads((schema.metadata or {}).get(b"neyman", "{}"))
-    return {key: noted[key] for key in ("typed", "decimal") if key in noted}
+    return Spelling(**{key: noted[key] for key in asdict(Spelling()) if key in noted})
 
 
 def as_cells(column: pa.ChunkedArray) -> Cells:
+    if pa.types.is_decimal(column.type):
+        column = _without_decimals(column)
+    if pa.types.is_interval(column.type):  # SQL's own sums take a month for 30 days
+        spans = [
+            span and timedelta(30 * span.months + span.days, span.nanoseconds / 1e9) for span in column.to_pylist()
+        ]
+        column = pa.chunked_array([spans], pa.duration("us"))
     if not column.null_count and (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
-        if column.num_chunks > 1:
-            return np.concatenate([chunk.to_numpy() for chunk in column.chunks])
         return np.asarray(column.to_numpy())
     series: pd.Series = column.to_pandas(integer_object_nulls=True, date_as_object=False)
     return series
+
+
+def _without_decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Whole numbers stay exact. Fractions go by way of their digits, which gives the nearest float."""
+    if column.type.scale > 0:
+        return column.cast(pa.string()).cast(pa.float64())
+    try:
+        return column.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return column.cast(pa.string())

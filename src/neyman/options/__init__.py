@@ -68,6 +68,23 @@ def validated(model: type[Model], given: Mapping[str, Any]) -> Model:
         raise InputError(message.replace("?.", "?")) from None
 
 
+_URL = re.compile(
+    r"(?P<scheme>\w*)://(?P<user>[^/\s:@]*:(?!\d+[/?\s])[^\n]*@|[^/\s]*@)?(?P<place>[^?\s]*)(?P<query>\?\S*)?"
+)
+_PLAIN_SETTINGS = re.compile(r"([?&](host|port|user|sslmode|charset|driver|warehouse|role|schema)=[^&]*)+")
+
+
 def without_credentials(text: str) -> str:
-    """The text, with the user, password and query removed from each URL in it."""
-    return re.sub(r"(?<=://)(?:[^/\s]*@)?([^?\s]*)(?:\?\S*)?", r"\1", text)
+    """The text, with whatever could be secret removed from each URL in it.
+
+    Outside the web, a name without a password is a database's user or Azure's container, and stays.
+    """
+
+    def cleaned(url: re.Match[str]) -> str:
+        user, query = url["user"] or "", url["query"] or ""
+        on_the_web = url["scheme"].lower() in ("http", "https")
+        user = "" if on_the_web or ":" in user else user
+        query = "" if on_the_web or not _PLAIN_SETTINGS.fullmatch(query) else query
+        return f"{url['scheme']}://{user}{url['place']}{query}"
+
+    return _URL.sub(cleaned, text)

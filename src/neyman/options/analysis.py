@@ -11,8 +11,10 @@ from neyman.options.graph import Graph
 
 FEWEST_RESAMPLES = 50
 Check = Literal[
-    "copied_column", "cut_off", "identifier", "nested_control", "overlap", "repeated_rows", "small_arm", "stray_codes"
-]
+    "copied_column", "cut_off", "identifier", "identity", "nested_control", "overlap", "repeated_rows", "small_arm",
+    "stray_codes",
+]  # fmt: skip
+Expression = Annotated[str, Field(max_length=10_000)]
 Level = Annotated[
     str,
     BeforeValidator(
@@ -45,10 +47,17 @@ class AnalysisOptions(Options):
     exclude: Names = Field(default=(), description="Columns to leave out of the controls.")
     instruments: Names = Field(default=(), description="The instruments' columns.")
     mediator: str | None = Field(default=None, description="The yes/no column through which the whole effect passes.")
-    time: str | None = Field(default=None, description="The period's column.")
+    time: str | None = Field(default=None, description="The period's column, for `did` and for lags.")
     unit: str | None = Field(
-        default=None, description="The column of what is followed over time. Leave it out for fresh samples."
+        default=None,
+        description="The column of what is followed over time. Errors are clustered by it, unless `cluster` is given.",
     )
+    define: dict[str, Expression] = Field(
+        default={}, max_length=1_000, description="New columns, each an expression such as `ln(wage)` or `lag(sales)`."
+    )
+    counts: str | None = Field(default=None, description="A column that says how many rows each row stands for.")
+    identifiers: Names = Field(default=(), description="Columns that are never controls, and label per-row outputs.")
+    numeric: Names = Field(default=(), description="Columns that hold amounts, although they look like codes.")
     categorical: Names = Field(default=(), description="Columns of numbers that are really categories.")
     treated: Level | None = Field(default=None, description="Which of a treatment's two levels is the treated one.")
     baseline: Level | None = Field(default=None, description="The level that the others are compared with.")
@@ -60,8 +69,8 @@ class AnalysisOptions(Options):
     propensity: float | str | None = Field(
         default=None, description="The known chance of treatment: a number or a column."
     )
-    rows: str | None = Field(
-        default=None, max_length=10_000, description="A filter, such as `age >= 25 and state in ['CA', 'NY']`."
+    rows: Expression | None = Field(
+        default=None, description="A filter, such as `age >= 25 and state in ['CA', 'NY']`."
     )
     missing: Literal["auto", "drop", "indicator"] = Field(
         default="auto", description="Drop incomplete rows (`auto`: up to a tenth of them), or mark missing controls."

@@ -1,7 +1,8 @@
 """The keys of a run as a whole: its data, outputs, gates and grid. No method sees them, so they move no number."""
 
+import datetime
 import re
-from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -57,10 +58,30 @@ def _executor(name: str) -> str:
     return name
 
 
+def is_sql_file(query: object) -> bool:
+    return str(query).lower().endswith(".sql") and not re.match(r"(?i)\s*(select|with|from)\s|.*\n", str(query))
+
+
+def _query_text(query: Any) -> Any:
+    """A file is read at once, so that records and schedules keep the text."""
+    try:
+        return Path(query).expanduser().read_text("utf-8-sig") if is_sql_file(query) else query
+    except (OSError, UnicodeError):
+        raise ValueError(f"'{query}' is missing, or is not text in UTF-8.") from None
+
+
 class RunOptions(Options):
     name: str = Field(default="", max_length=200, description="Names the analysis, and its MLflow experiment.")
-    data: str | None = Field(default=None, description="A file or URL, relative to the analysis file.")
-    sheet: str | None = Field(default=None, description="The sheet of an Excel file that has several.")
+    data: str | None = Field(
+        default=None,
+        description="A file, folder or glob, relative to the analysis file, or the URL of one or of a database.",
+    )
+    sheet: str | None = Field(
+        default=None, description="The sheet of a workbook, or the frame of an R file, that has several."
+    )
+    query: Annotated[str | None, BeforeValidator(_query_text)] = Field(
+        default=None, description="For a database, one SELECT or the path of a .sql file. `{date}` is a parameter."
+    )
     units: str = Field(default="", max_length=50, description="The outcome's units, such as dollars, for the report.")
     threads: Literal["auto"] | Annotated[int, Field(ge=1, le=1024)] = Field(
         default="auto", description="How many fits run at once. It never changes a result."
@@ -74,9 +95,12 @@ class RunOptions(Options):
     out: Folder = Field(
         default=None, description="A folder that gets result.json, report.html and the tables of each good run."
     )
+    date: datetime.date | None = Field(
+        default=None, description="The day that `{date}` stands for. By default, the day that the run was due."
+    )
     timezone: Annotated[str | None, AfterValidator(_zone)] = Field(
         default=None,
-        description="The zone of `{date}` in `data` and `out`, and of a schedule. By default, the machine's.",
+        description="The zone of `{date}`, and of a schedule. By default, the machine's.",
     )
     gates: Annotated[Gates, BeforeValidator(lambda given: given or {})] = Field(
         default=Gates(), description="Conditions that fail the run, with exit status 3."
@@ -105,8 +129,10 @@ class RunOptions(Options):
             idle["register_as"] = "A grid saves no model, so it takes no `register_as`."
         return idle
 
-    def dated_paths(self, moment: datetime) -> dict[str, str]:
-        """Those of `data` and `out` that have `{date}`, or `{date:%Y%m}` and the like, with it filled in."""
+    def dated(self, moment: datetime.datetime) -> dict[str, Any]:
+        """The run's day, and those of `data` and `out` that have `{date}` or `{date:%Y%m}`, with it filled in."""
         local = moment.astimezone(ZoneInfo(self.timezone) if self.timezone else None)
+        local = datetime.datetime.combine(self.date or local.date(), local.timetz())
         paths = {key: path for key, path in (("data", self.data), ("out", self.out)) if path and "{date" in path}
-        return {key: _DATE.sub(lambda at: local.strftime(at[1] or "%Y-%m-%d"), path) for key, path in paths.items()}
+        filled = {key: _DATE.sub(lambda at: local.strftime(at[1] or "%Y-%m-%d"), path) for key, path in paths.items()}
+        return filled | {"date": local.date()}

@@ -1,5 +1,9 @@
 """From what a method returns to the findings that a user reads."""
 
+from dataclasses import replace
+
+import pandas as pd
+
 from neyman.estimation import Estimation
 from neyman.options.analysis import AnalysisOptions
 from neyman.report.content import Details, Findings
@@ -19,7 +23,19 @@ def describe(found: Estimation, sample: Sample, options: AnalysisOptions) -> Fin
         predictor=found.predictor,
         neighbours=found.neighbours,
     )
-    return findings + sum((say(evidence, options) for evidence in found.evidence), describe_sample(sample, options))
+    findings += sum((say(evidence, options) for evidence in found.evidence), describe_sample(sample, options))
+    return replace(findings, tables={name: _labelled(table, sample) for name, table in findings.tables.items()})
+
+
+def _labelled(table: pd.DataFrame, sample: Sample) -> pd.DataFrame:
+    """A per-row table by position in the source, with the identifiers first."""
+    origin = sample.origin
+    if origin.positions is None and not origin.identifiers:
+        return table
+    positions, labels = sample.in_source(table.index.to_numpy()), {}
+    for name, cells in origin.identifiers.items():
+        labels[f"{name} (identifier)" if name in ("row", *table) else name] = cells.array.take(positions)
+    return pd.DataFrame(labels | {str(name): column.array for name, column in table.items()}, index=positions)
 
 
 def describe_sample(sample: Sample, options: AnalysisOptions) -> Details:

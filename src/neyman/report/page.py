@@ -43,7 +43,7 @@ def fragment(result: Report) -> str:
 def sections(result: Report) -> list[Section]:
     """What was found comes before how well the learners did."""
     found = result.findings.sections
-    return [found[key] for key in sorted(found, key=lambda key: key in ("learners", "candidates", "splits"))]
+    return [found[key] for key in sorted(found, key=lambda key: key in ("learners", "candidates", "splits", "columns"))]
 
 
 def overview(result: Report) -> Chart:

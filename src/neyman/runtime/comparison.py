@@ -8,7 +8,7 @@ from neyman.options.production import RunOptions
 from neyman.runtime.migrations import current_spec
 from neyman.runtime.record import Record, flat
 
-INCIDENTAL = RunOptions.model_fields.keys() - {"grid", "sheet"}
+INCIDENTAL = RunOptions.model_fields.keys() - {"grid", "sheet", "query"}
 """Keys that change no number."""
 TOLERANCE = 1e-6
 """In standard errors: what another processor's rounding may do."""
@@ -87,7 +87,7 @@ def _without(values: Mapping[str, Any], keys: Container[str]) -> dict[str, Any]:
 
 
 def schema_changes(first: Record, second: Record) -> list[str]:
-    return changed(first.data.types, second.data.types) if first.data and second.data else []
+    return changed(first.data.all_types, second.data.all_types) if first.data and second.data else []
 
 
 def _data(first: Record, second: Record) -> Iterator[str]:

@@ -48,8 +48,13 @@ class Data(Part):
     columns: dict[str, str]
     """A digest of each column used."""
     types: dict[str, str]
+    """A column that is not listed holds numbers."""
     readings: dict[str, Reading] = {}
     """Of each column that is not plain numbers. Levels are cells, so they are in the snapshot and the fingerprint."""
+
+    @property
+    def all_types(self) -> dict[str, str]:
+        return dict.fromkeys(self.columns, "numbers") | self.types
 
 
 class Record(Part):

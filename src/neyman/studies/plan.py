@@ -138,6 +138,6 @@ def _planted(entry: dict[str, Any], label: str | None, seed: int) -> tuple[str, 
     if not isinstance(effect, int | float):
         raise InputError("designs: A design with `data` needs the `effect` to plant, as a number.")
     spec = Spec.of(entry | {"data": str(data) if isinstance(data, str | Path) else None})
-    sample = _sample(open_source(data, spec.run.sheet), spec.analyses[0])
+    sample = _sample(open_source(data, spec.run.sheet, spec.run.query, spec.run.date), spec.analyses[0])
     design = plant(sample, float(effect), spec.method.name, seed)
     return label or f"planted in {spec.title}", design, [sample.fingerprint, effect]

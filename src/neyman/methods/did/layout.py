@@ -9,6 +9,7 @@ import pandas as pd
 
 from neyman.errors import InputError
 from neyman.options.did import DidOptions
+from neyman.periods import periods
 from neyman.sample import Column, Rows, Sample, Vector, as_tuple
 
 MOST_PERIODS = 500
@@ -65,6 +66,8 @@ def _periods(time: Column) -> tuple[Vector, tuple[str, ...], Rows]:
     labels = tuple(sorted(time.levels))
     if words := next((pair for pair in BEFORE_AFTER if set(pair) == {label.casefold() for label in labels}), None):
         labels = tuple(sorted(labels, key=lambda label: words.index(label.casefold())))
+    elif spans := periods(labels):
+        labels = tuple(label for _, label in sorted(zip((span.start for span in spans), labels, strict=True)))
     elif len({re.sub(r"\d", "0", label) for label in labels}) > 1 or not all(re.match(r"\D*\d{4}", x) for x in labels):
         raise InputError(f"time: The order of the labels in '{time.name}' is unknown. Give numbers or dates.")
     if labels:
@@ -72,7 +75,7 @@ def _periods(time: Column) -> tuple[Vector, tuple[str, ...], Rows]:
     period, times = _codes(time), np.unique(time.values)
     if not 2 <= len(times) <= MOST_PERIODS:
         raise InputError(f"time: did needs from 2 to {MOST_PERIODS} periods, but '{time.name}' has {len(times):,}.")
-    if time.reading.unit == "day":
+    if time.reading.unit and not labels:
         labels = tuple(pd.to_datetime(times, unit="D").round("s").astype(str))
     return times, labels or tuple(f"{value:.12g}" for value in times), period
 
@@ -103,8 +106,8 @@ def _starts(treatment: Column, times: Vector, options: DidOptions) -> Vector:
     numbers = np.asarray(pd.to_numeric(pd.Series(treatment.levels), errors="coerce"), dtype=np.float64)
     dated = options.start is None
     if treatment.binary:  # two values are two groups, unless they can only be periods
-        periods = bool(np.isin(numbers, [0, *times[1:]]).all()) and set(numbers) not in ({0, 1}, {1, 2})
-        dated = dated and periods and options.treated is None
+        are_periods = bool(np.isin(numbers, [0, *times[1:]]).all()) and set(numbers) not in ({0, 1}, {1, 2})
+        dated = dated and are_periods and options.treated is None
     if treatment.binary and not dated:
         if options.start is None and len(times) > 2:
             raise InputError(

@@ -6,10 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from neyman.evidence.heterogeneity import GroupEffects
+from neyman.methods.heterogeneity.limits import MOST_VALUES
 from neyman.methods.heterogeneity.scores import Scores
 from neyman.sample import Column, Mask
-
-MOST_VALUES = 12
 
 
 def group_effects(scores: Scores) -> GroupEffects:

@@ -5,6 +5,8 @@ from neyman.options.analysis import AnalysisOptions
 from neyman.sample import Column, Sample
 
 MOST_GROUPS, MOST_TERMS, ROWS_PER_TERM = 100, 200, 10
+MOST_VALUES = 12
+"""A number with more values than this is grouped by its quarters."""
 
 
 def require_studiable(sample: Sample, options: AnalysisOptions) -> None:

@@ -43,8 +43,9 @@ def require_learnable(mean: Mean, splits: Sequence[Split], learner: Learner, *, 
     for split in splits:
         if mean.where and not len(Problem(mean, split, 0).train):
             raise InputError(
-                f"Fold {split.fold + 1} has no rows with {mean.where.name} to learn '{mean.target.name}' from: "
-                "they all lie in one fold or cluster."
+                f"Fold {split.fold + 1} has no rows of one arm to learn '{mean.target.name}' from: "
+                "they all lie in one fold or cluster.",
+                cells=f"They are those with {mean.where.name}.",
             )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from neyman.evidence import general as evidence
 from neyman.report.content import Details, Figures, Section, row, rows_by
+from neyman.report.readings import how_read
 from neyman.report.sections import say, warn_if
 from neyman.sample import Sample
 
@@ -13,7 +14,8 @@ def about(sample: Sample) -> Details:
     for treatment in sample.treatments:
         if len(treatment.levels) == 2:
             figures[f"baseline.{treatment.name}"], figures[f"treated.{treatment.name}"] = treatment.levels
-    return Details([], figures, {"sample": Section("Sample", " ".join(_sentences(sample)), printed=True)})
+    section = Section("Sample", " ".join(_sentences(sample)), printed=True)
+    return Details([], figures, {"sample": section, "columns": how_read(sample)})
 
 
 def _sentences(sample: Sample) -> Iterator[str]:
@@ -23,6 +25,8 @@ def _sentences(sample: Sample) -> Iterator[str]:
         yield "The outcome is yes or no, so an effect of 0.01 is one percentage point."
     if sample.fixed_effects:
         yield f"Fixed effects absorbed: {', '.join(column.name for column in sample.fixed_effects)}."
+    if sample.origin.positions is not None:
+        yield f"Each row stands for as many as its count, {sample.n:,} in all."
     if sample.weights:
         yield f"Rows are weighted by {sample.weights.name}."
     if sample.clusters:
@@ -60,6 +64,12 @@ def incomplete_rows(found: evidence.DroppedRows) -> str:
 def _dropped_rows(found: evidence.DroppedRows, _: object) -> Details:
     arms = ", ".join(f"{lost:,} of {had:,} with {arm}" for arm, (lost, had) in found.by_arm.items())
     return Details([f"{incomplete_rows(found)}, and were dropped{f': {arms}' if arms else ''}."])
+
+
+@say.register
+def _without_lag(found: evidence.WithoutLag, _: object) -> Details:
+    text = f"{found.rows:,} rows are left out, because {', '.join(found.columns)} needs a period outside their unit's."
+    return Details([], {"rows_without_lag": found.rows}, {"lags": Section("Lags", text, printed=True)})
 
 
 @say.register
