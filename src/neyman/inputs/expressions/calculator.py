@@ -199,7 +199,7 @@ def _select(key: str, sql: str, arrays: dict[str, pa.Array], rows: int) -> pa.Ch
     with _database().cursor() as cursor:
         cursor.register("given", pa.table(arrays or {"nothing": pa.nulls(rows)}))
         try:
-            return cursor.execute(f"SELECT {sql} FROM given").to_arrow_table().column(0)
+            return cursor.sql(f"SELECT {sql} FROM given").to_arrow_table().column(0)
         except duckdb.Error as error:
             raise InputError(
                 f"{key}: The expression cannot be evaluated.", cells=str(error).partition("\n")[0]

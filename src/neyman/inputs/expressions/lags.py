@@ -68,10 +68,10 @@ def _calendar_ticks(days: Vector) -> Vector:
     months = (moments.year * 12 + moments.month).to_numpy()
     if len(days) < 2 or (np.diff(days).min() >= 26 and np.diff(months).min() > 0 and np.any(np.diff(days) % 7)):
         return np.asarray(months, dtype=np.float64)
-    if np.all(moments.dayofyear % 7 == 1) and moments.dayofyear.max() < 365:  # Stata's weeks
-        return np.asarray(moments.year * 52 + moments.dayofyear // 7, dtype=np.float64)
+    if np.all(moments.day_of_year % 7 == 1) and moments.day_of_year.max() < 365:  # Stata's weeks
+        return np.asarray(moments.year * 52 + moments.day_of_year // 7, dtype=np.float64)
     if np.any(days % 1):
         return np.round(days * 86_400)
-    if moments.dayofweek.max() < 5 and np.diff(days).min() == 1:
+    if moments.day_of_week.max() < 5 and np.diff(days).min() == 1:
         return np.busday_count("1970-01-01", moments.to_numpy().astype("datetime64[D]")).astype(np.float64)
     return days

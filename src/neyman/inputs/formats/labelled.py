@@ -19,7 +19,7 @@ STATA_PERIODS: dict[str, Callable[[pd.Timestamp], str]] = {
     "%th": lambda start: f"{start.year}h{(start.month + 5) // 6}",
     "%tq": lambda start: f"{start.year}q{start.quarter}",
     "%tm": lambda start: f"{start.year}m{start.month}",
-    "%tw": lambda start: f"{start.year}w{(start.dayofyear + 6) // 7}",
+    "%tw": lambda start: f"{start.year}w{(start.day_of_year + 6) // 7}",
 }
 
 
