@@ -1,16 +1,20 @@
 """From what a method returns to the findings that a user reads."""
 
 from dataclasses import replace
+from importlib import import_module
+from pkgutil import iter_modules
 
 import pandas as pd
 
 from neyman.estimation import Estimation
 from neyman.options.analysis import AnalysisOptions
+from neyman.report import sections
 from neyman.report.content import Details, Findings
-
-# Importing a module registers what it can say.
-from neyman.report.sections import cross_fitting, general, heterogeneity, identification, robustness, say, selection  # noqa: F401
+from neyman.report.sections import general, say
 from neyman.sample import Sample
+
+for module in iter_modules(sections.__path__):
+    import_module(f"{sections.__name__}.{module.name}")  # which registers what it can say
 
 
 def describe(found: Estimation, sample: Sample, options: AnalysisOptions) -> Findings:

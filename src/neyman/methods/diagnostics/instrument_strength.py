@@ -6,7 +6,7 @@ from statistics import median_high
 import numpy as np
 
 from neyman.estimation import Evidence, named
-from neyman.evidence.identification import Compliance, FirstStage
+from neyman.evidence.instruments import Compliance, FirstStage
 from neyman.methods.crossfit import Solved
 from neyman.methods.diagnostics.overlap import determined, no_overlap
 from neyman.methods.inference import Moment, joint

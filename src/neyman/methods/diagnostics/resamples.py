@@ -9,7 +9,7 @@ import numpy as np
 from neyman.errors import InputError
 from neyman.estimation import Effect, Estimation, Index
 from neyman.evidence.general import Withheld
-from neyman.evidence.identification import FirstStage
+from neyman.evidence.instruments import FirstStage
 from neyman.evidence.robustness import Bootstrap, Chosen
 from neyman.methods.inference import Estimates, joint, pointwise
 from neyman.methods.inference.resampling import Resampler, resamples_for_smoothing, smooth

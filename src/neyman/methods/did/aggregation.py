@@ -11,7 +11,7 @@ import numpy as np
 
 from neyman.estimation import Effect, Evidence, Index
 from neyman.evidence.cross_fitting import Learners
-from neyman.evidence.identification import CohortEffects, EventStudy, PanelDesign, PreTrends
+from neyman.evidence.parallel_trends import CohortEffects, EventStudy, PanelDesign, PreTrends
 from neyman.methods.crossfit import CrossFit
 from neyman.methods.diagnostics import fits, overlap
 from neyman.methods.did.cell_scores import Scores

@@ -11,7 +11,7 @@ import numpy as np
 
 from neyman.errors import InputError
 from neyman.estimation import Effect
-from neyman.evidence.identification import SelectedFirstStage
+from neyman.evidence.instruments import SelectedFirstStage
 from neyman.methods.inference import Estimates, joint
 from neyman.methods.inference.anderson_rubin import robust_sets
 from neyman.methods.inference.variance import absorbed_factor, too_few_clusters
