@@ -14,9 +14,15 @@ from neyman.tasks.step import step
 
 @step("check data")
 def check(sample: Sample, analysis: Analysis) -> list[Waived]:
-    waived = checks.check(sample, analysis.options)
+    waived = checks.check(_complete(sample), analysis.options)
     require_usable(sample, analysis)
     return waived
+
+
+def _complete(sample: Sample) -> Sample:
+    """The rows with an outcome and every treatment. Only a method that deals with gaps itself is given others."""
+    gaps = [np.isnan(column.values) for column in (sample.outcome, *sample.treatments) if column.has_gaps]
+    return sample.take(np.flatnonzero(~np.any(gaps, axis=0))) if gaps else sample
 
 
 def require_usable(sample: Sample, analysis: Analysis) -> None:
@@ -25,6 +31,8 @@ def require_usable(sample: Sample, analysis: Analysis) -> None:
     for key in ESSENTIAL:
         if getattr(options, key) and key not in method.keys:
             raise InputError(why_unread(key, method))
+    if options.missing == "weight" and not method.roles.gaps.weighted:
+        raise InputError(f"missing: {method.name} cannot weight for missing outcomes. Use `drop` or `indicator`.")
     method.require_usable(sample, options)
     if options.by_row:
         require_studiable(sample, options)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from itertools import filterfalse
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from pydantic.fields import FieldInfo
@@ -27,6 +27,7 @@ class Feature(Enum):
     FIXED_EFFECTS = ("fixed_effects",)
     KNOWN_PROPENSITY = ("propensity",)
     GROUPS = ("modifiers", "groups", "projection", "heterogeneity", "cost")
+    NAMED_GROUPS = ("groups",)
     SENSITIVITY = ("sensitivity", "benchmark")
     RESAMPLES = ("resamples",)
     GRAPH = ("graph",)
@@ -67,6 +68,35 @@ YES_NO = Takes("one yes/no column, with two values", False, lambda column: colum
 YES_NO_OR_NUMBER = Takes("one column, yes/no or a number", False, lambda column: len(column.levels) <= 2)
 DISCRETE = Takes("columns with a few levels each", accepts=lambda column: bool(column.levels))
 """A treatment with a few distinct numbers is then read as so many arms."""
+ONSET = Takes("one column, yes/no or the first treated period", several=False)
+"""Periods are then spelt as those of `time` are, and a blank, infinity or a word can mean never."""
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """The missing cells that a method deals with itself. Their rows are kept, and reach its body.
+
+    A missing outcome, treatment or number is NaN there. Any other missing label is the level `(missing)`.
+    """
+
+    roles: Set[str] = frozenset()
+    """By the keys that name their columns, such as `outcome` and `controls`."""
+    weighted: bool = False
+    """Whether it weights for them, and so takes `missing: weight`. They still count towards the tenth past which
+    `missing: auto` refuses, and `missing: drop` drops their rows."""
+    settle: Callable[[Sample, Any], Sample] = lambda sample, _: sample
+    """Runs once, on loading. A method that reads only some of these cells applies `missing` to those here."""
+
+    def __bool__(self) -> bool:
+        return bool(self.roles)
+
+    @property
+    def description(self) -> str:
+        return f"dealt with by the method, in {', '.join(sorted(self.roles))}"
+
+    def kept(self, rule: str) -> Set[str]:
+        """The roles whose gaps cost no row on loading, under this value of `missing`."""
+        return frozenset() if self.weighted and rule == "drop" else self.roles
 
 
 @dataclass(frozen=True)
@@ -78,6 +108,7 @@ class Roles:
     instruments: Takes | None = None
     mediator: Takes | None = None
     time: Takes | None = None
+    gaps: Gaps = Gaps()
 
 
 KEYS_OF_ROLE = {
@@ -106,14 +137,15 @@ class Method(Generic[Own]):
     @cached_property
     def keys(self) -> dict[str, FieldInfo]:
         """Every key that it reads."""
-        lacking = {key for key, feature in FEATURE_OF_KEY.items() if feature not in self.supports}
+        lacking = FEATURE_OF_KEY.keys() - {key for feature in self.supports for key in feature.value}
         lacking |= {key for role, keys in KEYS_OF_ROLE.items() if getattr(self.roles, role) is None for key in keys}
         fields = RunOptions.model_fields | self.options.model_fields
         return {key: about for key, about in fields.items() if key not in lacking}
 
     def require_usable(self, sample: Sample, options: Own) -> None:
         """Refuse columns that its roles do not take, and whatever its own checks refuse."""
-        for role, takes in vars(self.roles).items():
+        for role in ("treatment", "controls", "instruments", "mediator", "time"):
+            takes = getattr(self.roles, role)
             columns = sample.treatments if role == "treatment" else as_tuple(getattr(sample, role))
             if takes and (problem := takes.problem(columns)):
                 advice = self.instead.get(role, "")

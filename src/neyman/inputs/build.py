@@ -7,37 +7,38 @@ import pandas as pd
 
 from neyman.errors import InputError
 from neyman.evidence.general import DroppedRows, EmptyColumn
-from neyman.inputs.coding import code_treatment
+from neyman.inputs.coding import code_time, code_treatments, settled_readings
 from neyman.inputs.columns import Readings
-from neyman.inputs.missing import MISSING, complete_enough
-from neyman.inputs.roles import BESIDE_CONTROLS, GROUPINGS, Named
+from neyman.inputs.missing import MISSING, complete_enough, require_few_to_weight
+from neyman.inputs.roles import BESIDE_CONTROLS, GROUPINGS, Named, Role
 from neyman.inputs.source import Source
 from neyman.inputs.table import Table, read_table
-from neyman.method import DISCRETE
+from neyman.method import Roles
 from neyman.report.sections.general import incomplete_rows
 from neyman.sample import Column, Mask, Rows, Sample
 from neyman.spec import Analysis
 
 FEWEST_ROWS = 10
+NEEDED: tuple[Role, ...] = ("outcome", "treatment", "instruments", "weights", "propensity", *GROUPINGS)
+MARKABLE: tuple[Role, ...] = ("controls", *BESIDE_CONTROLS)
 
 
 def build(source: Source, analysis: Analysis, named: Named, earlier: Readings | None = None) -> Sample:
     """`earlier` has the readings of a run that this one repeats."""
-    options = analysis.options
-    table = read_table(source, options, named, earlier or {})
-    rows = _usable_rows(table, options.missing)
+    options, roles = analysis.options, analysis.method.roles
+    table = read_table(source, options, named, settled_readings(named, roles, earlier or {}))
+    rows = _usable_rows(table, roles, options.missing)
     for columns in (table.measured, table.groupings):
         for name in columns:  # each full column is freed as soon as its kept rows are copied
-            columns[name] = _kept(columns[name], rows)
+            columns[name] = _kept(columns[name], rows, label_gaps=name not in named.by_role["treatment"])
 
     role, single = table.role, table.single
     outcome = role("outcome")[0]
-    if np.ptp(outcome.values) == 0:
+    if np.nanmin(outcome.values) == np.nanmax(outcome.values):
         raise InputError(f"The outcome '{outcome.name}' is the same in all {len(rows):,} rows.")
-    arms = analysis.method.roles.treatment is DISCRETE or options.baseline is not None
-    treatments = tuple(code_treatment(one, options, table.orders.get(one.name, []), arms) for one in role("treatment"))
+    treatments = code_treatments(table, roles, options)
     weights = single("weights")
-    return Sample(
+    sample = Sample(
         rows=rows,
         outcome=outcome,
         treatments=treatments,
@@ -53,7 +54,7 @@ def build(source: Source, analysis: Analysis, named: Named, earlier: Readings | 
         projection=role("projection"),
         keep=role("keep"),
         mediator=single("mediator"),
-        time=single("time"),
+        time=code_time(table),
         unit=single("unit"),
         benchmarks=role("benchmark"),
         placebos=role("placebo"),
@@ -61,10 +62,11 @@ def build(source: Source, analysis: Analysis, named: Named, earlier: Readings | 
         origin=table.origin,
         notes=tuple(table.notes),
     )
+    return roles.gaps.settle(sample, options)
 
 
-def _usable_rows(table: Table, missing: str) -> Rows:
-    for column in table.role("controls", *BESIDE_CONTROLS):
+def _usable_rows(table: Table, roles: Roles, missing: str) -> Rows:
+    for column in table.role(*MARKABLE):
         if column.has_gaps and np.isnan(column.values[table.candidates]).all() and column.name in table.measured:
             del table.measured[column.name]
             table.notes.append(EmptyColumn(column.name))
@@ -74,19 +76,23 @@ def _usable_rows(table: Table, missing: str) -> Rows:
                 f"'{column.name}' must hold numbers, or yes and no, but holds labels.",
                 cells=f"One is {column.levels[0]!r}.",
             )
-    needed = table.role("outcome", "treatment", "instruments", "weights", "propensity", *GROUPINGS)
-    others = table.role("controls", *BESIDE_CONTROLS)
+    own = roles.gaps.kept(missing)
+    essential = (*NEEDED, "time") if roles.time else NEEDED
+    needed = table.role(*(role for role in essential if role not in own))
+    others = table.role(*(role for role in MARKABLE if role not in own))
+    if roles.gaps.weighted and missing == "auto":
+        weighted = table.role(*(role for role in (*NEEDED, *MARKABLE) if role in own))
+        require_few_to_weight(weighted, (*needed, *others), table.candidates)
     kept, losses = complete_enough(needed, others, table.single("treatment"), table.candidates, missing)
     table.notes += losses
     for column in table.role("weights"):
         kept &= _positive(column, kept)
-    if len(rows := np.flatnonzero(kept)) < FEWEST_ROWS:
+    with_outcome, without = complete_enough(table.role("outcome"), (), None, kept, "drop")
+    if (left := np.count_nonzero(with_outcome)) < FEWEST_ROWS:
         total = table.source_rows
-        causes = "".join(f" {incomplete_rows(loss)}." for loss in losses if isinstance(loss, DroppedRows))
-        raise InputError(
-            f"Only {len(rows)} of {total:,} rows are left to use; at least {FEWEST_ROWS} are needed.{causes}"
-        )
-    return rows
+        causes = "".join(f" {incomplete_rows(loss)}." for loss in losses + without if isinstance(loss, DroppedRows))
+        raise InputError(f"Only {left} of {total:,} rows are left to use; at least {FEWEST_ROWS} are needed.{causes}")
+    return np.flatnonzero(kept)
 
 
 def _positive(weights: Column, kept: Mask) -> Mask:
@@ -95,15 +101,15 @@ def _positive(weights: Column, kept: Mask) -> Mask:
     return weights.values > 0
 
 
-def _kept(column: Column, rows: Rows) -> Column:
-    """The column on these rows, with only the levels that they have. A missing label becomes a level."""
+def _kept(column: Column, rows: Rows, *, label_gaps: bool) -> Column:
+    """The column on these rows, with only the levels that they have. A missing label can become a level."""
     if len(rows) < len(column.values):
         column = column.take(rows)
     if not column.levels or _in_order_of_appearance(column):
         return column
-    codes, found = pd.factorize(column.values, use_na_sentinel=False)
+    codes, found = pd.factorize(column.values, use_na_sentinel=not label_gaps)
     levels = tuple(MISSING if np.isnan(code) else column.levels[int(code)] for code in found.tolist())
-    return replace(column, values=codes.astype(np.float64), levels=levels)
+    return replace(column, values=np.where(codes < 0, np.nan, codes), levels=levels)
 
 
 def _in_order_of_appearance(column: Column) -> bool:

@@ -7,6 +7,10 @@ import pandas as pd
 
 from neyman.errors import InputError, suggest
 from neyman.inputs.cells import YES_NO, label
+from neyman.inputs.columns import Readings
+from neyman.inputs.roles import Named
+from neyman.inputs.table import Table
+from neyman.method import DISCRETE, Roles
 from neyman.options.analysis import AnalysisOptions
 from neyman.sample import Column
 
@@ -15,12 +19,33 @@ TREATED = {"treated", "treatment", "treat", *(word for word, value in YES_NO.ite
 UNTREATED = {"control", "controls", "untreated", "not treated", "placebo", "none", *(YES_NO.keys() - TREATED)}
 
 
+def settled_readings(named: Named, roles: Roles, earlier: Readings) -> Readings:
+    """What is known of the columns' meanings before they are read."""
+    return earlier
+
+
+def code_time(table: Table) -> Column | None:
+    return table.single("time")
+
+
+def code_treatments(table: Table, roles: Roles, options: AnalysisOptions) -> tuple[Column, ...]:
+    arms = roles.treatment is DISCRETE or options.baseline is not None
+    return tuple(code_treatment(one, options, table.orders.get(one.name, []), arms) for one in table.role("treatment"))
+
+
 def code_treatment(column: Column, options: AnalysisOptions, order: list[str], arms: bool) -> Column:
     """The treatment with its baseline as code 0 and its other levels in order, or as it is if continuous.
 
     `order` is that of an ordered category's levels. Of two numbers, the larger is treated; more are levels only
     if they are asked to be `arms`.
     """
+    if column.has_gaps:
+        known, values_with_gaps = np.flatnonzero(~np.isnan(column.values)), column.values.copy()
+        if not len(known):
+            raise InputError(f"The treatment '{column.name}' is missing in all {len(column.values):,} rows.")
+        coded = code_treatment(column.take(known), options, order, arms)
+        values_with_gaps[known] = coded.values
+        return replace(coded, values=values_with_gaps)
     if column.levels:
         labels = list(column.levels)
         ranked = sorted(labels, key=lambda level: (order.index(level) if level in order else 0, _natural(level)))

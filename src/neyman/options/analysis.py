@@ -72,8 +72,10 @@ class AnalysisOptions(Options):
     rows: Expression | None = Field(
         default=None, description="A filter, such as `age >= 25 and state in ['CA', 'NY']`."
     )
-    missing: Literal["auto", "drop", "indicator"] = Field(
-        default="auto", description="Drop incomplete rows (`auto`: up to a tenth of them), or mark missing controls."
+    missing: Literal["auto", "drop", "indicator", "weight"] = Field(
+        default="auto",
+        description="Drop incomplete rows (`auto`: up to a tenth of them), mark missing controls, or weight for "
+        "missing outcomes.",
     )
     decimal: Literal["auto", ".", ","] = Field(
         default="auto", description="The decimal mark of numbers stored as text."
