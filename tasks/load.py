@@ -18,6 +18,7 @@ from neyman.runtime import snapshots
 from neyman.runtime.record import Data
 from neyman.sample import PLAIN_NUMBER, Sample, digest
 from neyman.spec import Spec
+from neyman.tasks.settle import settled
 from neyman.tasks.step import current_record, step
 
 
@@ -40,7 +41,7 @@ class Plan:
 
 
 def load(plan: Plan) -> list[Sample]:
-    """A sample for each analysis, from one reading of the data. The run's record describes them."""
+    """A sample for each analysis, from one reading of the data. The run's record describes them as they were read."""
     samples = _load(plan)
     if record := current_record():
         columns, prints = [one for sample in samples for one in sample.columns], [one.fingerprint for one in samples]
@@ -53,7 +54,7 @@ def load(plan: Plan) -> list[Sample]:
             types={column.name: "categories" for column in columns if column.levels},
             readings={name: reading for name, reading in readings.items() if reading is not PLAIN_NUMBER},
         )
-    return samples
+    return list(map(settled, samples, plan.spec.analyses))
 
 
 @step("load data")

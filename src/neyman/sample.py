@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property, lru_cache
+from itertools import compress
 from math import isnan
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -75,8 +76,16 @@ class Column:
     levels: tuple[str, ...] = ()
     reading: Reading = PLAIN_NUMBER
     _digest: str = field(default="", init=False, repr=False)
+    _codes: Rows | None = field(default=None, init=False, repr=False)
     _binary: bool | None = field(default=None, init=False, repr=False)
     _sum_of_squares: float | None = field(default=None, init=False, repr=False)
+
+    @classmethod
+    def of_codes(cls, name: str, codes: Rows, levels: tuple[str, ...]) -> "Column":
+        """One that only tells groups apart."""
+        column = Column(name, codes.astype(np.float64), levels, Reading("identifier"))
+        column._codes = codes
+        return column
 
     @property
     def digest(self) -> str:
@@ -110,7 +119,9 @@ class Column:
 
     @property
     def codes(self) -> Rows:
-        return self.values.astype(np.intp)
+        if self._codes is None:
+            self._codes = self.values.astype(np.intp)
+        return self._codes
 
     def mapped(self, by_level: Sequence[float]) -> Vector:
         """For each row, the number that its level has."""
@@ -123,6 +134,23 @@ class Column:
 
     def take(self, rows: Rows) -> Self:
         return replace(self, values=self.values[rows])
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Slopes(Column):
+    """A fixed effect that gives each group its own slope, and no level. `values` are the groups' codes."""
+
+    along: Vector
+    grouping: str
+    """The name of the groups, which the fixed effect of their levels has too."""
+
+    @property
+    def digest(self) -> str:
+        self._digest = self._digest or digest(self.values, self.along)
+        return self._digest
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, values=self.values[rows], along=self.along[rows])
 
 
 def matrix(columns: Iterable[Column], n: int) -> Matrix:
@@ -199,7 +227,9 @@ class Sample:
     def units(self) -> Rows:
         """Codes 0, 1, ... of what no split may divide: the (first) cluster, else a row with its copies."""
         if self.clusters:
-            return np.unique(self.clusters[0].values, return_inverse=True)[1]
+            codes = self.clusters[0].codes
+            present = np.bincount(codes) > 0
+            return codes if present.all() else (np.cumsum(present) - 1)[codes]
         if np.all(np.diff(self.rows) > 0):
             return self.rows if self.rows[-1] == self.n - 1 else np.arange(self.n)
         return np.unique(self.rows, return_inverse=True)[1]
@@ -234,6 +264,16 @@ class Sample:
             taken["weights"] = replace(weights, values=weights.values / weights.values.mean())
         return replace(self, rows=self.rows[rows], **taken)
 
+    def narrowed(self, rows: Rows) -> Self:
+        """As `take`, and without the levels that these rows lack. A treatment keeps its arms."""
+        taken = self.take(rows)
+        roles = {role: group for role, group in taken._roles().items() if role != "treatments" and as_tuple(group)}
+        changes: dict[str, Any] = {
+            role: tuple(map(_with_own_levels, group)) if isinstance(group, tuple) else _with_own_levels(group)
+            for role, group in roles.items()
+        }
+        return replace(taken, **changes)
+
     def _roles(self) -> dict[str, Any]:
         others = ("rows", "source_rows", "origin", "notes")
         return {role: getattr(self, role) for role in self.__dataclass_fields__ if role not in others}
@@ -247,3 +287,10 @@ def _take(role: tuple[Column, ...] | Column | None, rows: Rows) -> Any:
     if isinstance(role, tuple):
         return tuple(column.take(rows) for column in role)
     return role and role.take(rows)
+
+
+def _with_own_levels(column: Column) -> Column:
+    if not column.levels or (present := np.bincount(column.codes, minlength=len(column.levels)) > 0).all():
+        return column
+    codes = np.cumsum(present, dtype=np.float64)[column.codes] - 1
+    return replace(column, values=codes, levels=tuple(compress(column.levels, present.tolist())))

@@ -7,11 +7,13 @@ import pandas as pd
 
 from neyman.errors import InputError
 from neyman.evidence.general import Waived
+from neyman.evidence.panels import Staggered, UnlearnableGroups
 from neyman.inputs import limits
 from neyman.inputs.codes import require_no_codes
 from neyman.inputs.identities import linear_identity
 from neyman.methods.inference.variance import nested
 from neyman.options.analysis import AnalysisOptions, Check
+from neyman.report.sections.panels import negative_weights, unlearnable
 from neyman.sample import Column, Sample, Vector
 
 FEWEST_IN_ARM = 10
@@ -24,9 +26,10 @@ SCREEN = 2_000
 def check(sample: Sample, options: AnalysisOptions) -> list[Waived]:
     """Refuse with every problem at once. Problems that the spec waives are returned as warnings."""
     _require_usable(sample)
-    found = [(name, problem) for name, test in CHECKS.items() for problem in test(sample)]
-    if refused := [f"{problem} [check: {name}]" for name, problem in found if name not in options.waive]:
-        rare = _rare_levels(sample) if "small_arm" not in options.waive else ""
+    tests = {name: test for name, test in CHECKS.items() if not (options.exact and name in FOR_LEARNERS)}
+    found = [(name, problem) for name, test in tests.items() for problem in test(sample)]
+    if refused := [f"{problem} [check: {name}]" for name, problem in found if name not in options.waived]:
+        rare = _rare_levels(sample) if "small_arm" not in options.waived else ""
         raise InputError("\n".join([*refused, "If you are sure, list a check under `waive`."]), cells=rare)
     require_no_codes(sample)
     return [Waived(name, problem) for name, problem in found]
@@ -160,6 +163,7 @@ def _nested_control(sample: Sample) -> Iterator[str]:
                     f"Each level of the control '{column.name}' lies in one cluster of '{cluster.name}', so a "
                     "held-out cluster's own effect cannot be learned. Give it under `fixed_effects`."
                 )
+    yield from (unlearnable(note) for note in sample.notes if isinstance(note, UnlearnableGroups))
 
 
 def _small_arm(sample: Sample) -> Iterator[str]:
@@ -185,6 +189,12 @@ def _rare_levels(sample: Sample) -> str:
         if count < FEWEST_IN_ARM
     ]
     return f"The rare levels are {', '.join(rare)}." if rare else ""
+
+
+def _staggered(sample: Sample) -> Iterator[str]:
+    for note in sample.notes:
+        if isinstance(note, Staggered) and note.risky:
+            yield f"{negative_weights(note)} For the slope itself, use `method: ols`."
 
 
 def _stray_codes(sample: Sample) -> Iterator[str]:
@@ -238,4 +248,7 @@ CHECKS: dict[Check, Callable[[Sample], Iterator[str]]] = {
     "identifier": _identifier,
     "nested_control": _nested_control,
     "repeated_rows": _repeated_rows,
+    "staggered": _staggered,
 }
+FOR_LEARNERS = ("nested_control", "staggered")
+"""An exact regression needs neither: it learns nothing, and reports on staggering itself."""

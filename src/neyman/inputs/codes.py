@@ -4,7 +4,7 @@ A control is refused only if both readings are plausible and give different answ
 says so, or if neighbouring values have unrelated effects. Those of an age or a count change smoothly, or one way.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,12 @@ from scipy.special import chdtrc
 from neyman.errors import InputError
 from neyman.inputs.dates import numbers_as_dates
 from neyman.inputs.names import hint_of
+from neyman.methods.diagnostics.labels import shift_by_labels
 from neyman.methods.heterogeneity.limits import MOST_VALUES
 from neyman.methods.treatments import regressors
-from neyman.sample import Column, Matrix, Rows, Sample, Vector
+from neyman.sample import Column, Rows, Sample, Vector
 
-MOST_ROWS, MOST_OTHERS, MOST_UNNAMED = 20_000, 50, 200
+MOST_ROWS, MOST_UNNAMED = 20_000, 200
 FEWEST_UNNAMED_LEVELS = 5
 """Fewer values, with any effects at all, lie on some gentle curve."""
 ROUGH = 0.35
@@ -61,7 +62,7 @@ def _judged(column: Column, sample: Sample) -> Iterator[str]:
     for d in (cause.values[rows] for cause in causes):
         if hint or _acts_as_labels(codes, values, y, d):
             others = [one.take(rows) for one in (*sample.fixed_effects, *sample.controls) if one.name != column.name]
-            if (moved := _shift(codes, values, y, d, others[:MOST_OTHERS])) > (1.5 if hint == "code" else 2.0):
+            if (moved := shift_by_labels(codes, values, y, d, others)) > (1.5 if hint == "code" else 2.0):
                 yield (
                     f"The whole numbers in the control '{column.name}' act as labels: giving each of them its own "
                     f"effect moves a linear estimate by {moved:.1f} standard errors. {ADVICE} Many small groups "
@@ -120,30 +121,3 @@ def _about_steps(means: Vector, counts: Rows) -> float:
     if peak < len(means):
         steps.append(isotonic_regression(means[peak:], weights=counts[peak:], increasing=False).x)
     return float(counts @ (means - np.concatenate(steps)) ** 2)
-
-
-def _shift(codes: Rows, values: Vector, y: Vector, d: Vector, others: Sequence[Column]) -> float:
-    """How far the slope on d moves when the column becomes labels, in standard errors; 0 if chance could do it."""
-    numbers = [np.nan_to_num(one.values, nan=np.nansum(one.values) / len(y)) for one in others if not one.levels]
-    groups = [np.zeros_like(codes), *(one.codes for one in others if one.levels)]
-    as_amount, amount_se = _slope(np.array([y, d, values[codes], *numbers]), groups)
-    as_labels, labels_se = _slope(np.array([y, d, *numbers]), [*groups[1:], codes])
-    moved = abs(as_labels - as_amount)
-    by_chance = np.sqrt(max(labels_se**2 - amount_se**2, 0.0))  # Hausman (1978)
-    return float(moved / max(labels_se, 1e-300)) if moved > 3.5 * by_chance else 0.0
-
-
-def _slope(lines: Matrix, groups: Sequence[Rows]) -> tuple[float, float]:
-    """Of the first line on the second, given the other lines and the groups, with its error. NaN if there is none."""
-    spreads = lines.std(axis=1, keepdims=True) + 1e-300
-    lines = (lines - lines.mean(axis=1, keepdims=True)) / spreads
-    for codes in list(groups) * (1 if len(groups) == 1 else 8):
-        counts = np.maximum(np.bincount(codes), 1)
-        lines -= np.array([np.bincount(codes, line) / counts for line in lines])[:, codes]
-    rest = lines[2:]
-    y, d = lines[:2] - np.linalg.solve(rest @ rest.T + 1e-6 * np.eye(len(rest)), rest @ lines[:2].T).T @ rest
-    spare = len(y) - len(lines) - sum(len(np.unique(codes)) for codes in groups)
-    if spare < 10 or d @ d < 1e-6 * len(d):
-        return np.nan, np.nan
-    slope, units = d @ y / (d @ d), spreads[0, 0] / spreads[1, 0]
-    return slope * units, np.sqrt(np.sum((y - slope * d) ** 2) / spare / (d @ d)) * units

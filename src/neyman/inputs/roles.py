@@ -10,17 +10,17 @@ from typing import Literal
 from neyman.errors import InputError
 from neyman.inputs.definitions import Definitions
 from neyman.inputs.expressions.syntax import Expression
+from neyman.inputs.fixed_effects import Term, terms_of
 from neyman.inputs.matching_names import Matcher
-from neyman.options import listed
 from neyman.options.analysis import AnalysisOptions
 from neyman.spec import Analysis
 
 Role = Literal[
     "outcome", "treatment", "instruments", "fixed_effects", "cluster", "weights", "folds", "propensity", "controls",
     "modifiers", "groups", "projection", "keep", "mediator", "time", "unit", "benchmark", "placebo", "categorical",
-    "numeric", "rows", "counts", "identifiers",
+    "numeric", "rows", "counts", "identifiers", "slopes",
 ]  # fmt: skip
-"""The keys that name columns."""
+"""The keys that name columns, and the columns along which fixed effects have slopes."""
 ByRole = dict[Role, tuple[str, ...]]
 APART: tuple[Role, ...] = ("outcome", "treatment", "instruments")
 """No column may have two of these roles, nor one of them and be a control."""
@@ -39,6 +39,7 @@ class Named:
     """The source's own names and the defined ones, with globs expanded."""
     filter: Expression | None
     definitions: Definitions
+    fixed_effects: tuple[Term, ...] = ()
 
     @cached_property
     def wanted(self) -> list[str]:
@@ -60,8 +61,11 @@ def resolve(analysis: Analysis, source_names: list[str], day: date | None = None
     for role in ("outcome", "weights", "counts", "propensity"):
         written = getattr(options, role)
         by_role[role] = (match.one(role, written),) if isinstance(written, str) else ()
-    for role in ("treatment", "instruments", "fixed_effects", "cluster", "identifiers", *SINGLE):
-        by_role[role] = match.several(role, listed(getattr(options, role)))
+    for role in ("treatment", "instruments", "cluster", "identifiers", *SINGLE):
+        by_role[role] = match.several(role, options.columns_in(role))
+    terms = terms_of(match, options.fixed_effects)
+    by_role["fixed_effects"] = tuple(dict.fromkeys(name for term in terms for name in term.groups))
+    by_role["slopes"] = tuple(dict.fromkeys(name for term in terms for name in term.slopes))
     by_role["folds"] = match.several("folds", analysis.fold_columns)
     definitions = _definitions(match, options, source_names, by_role, day)
     row_filter = match.expression("rows", options.rows) if options.rows else None
@@ -75,7 +79,7 @@ def resolve(analysis: Analysis, source_names: list[str], day: date | None = None
     controls = () if _chooses_controls(options, names) else options.controls
     by_role["controls"] = tuple(name for name in match.several("controls", controls, taken) if name not in excluded)
     for role in BESIDE_CONTROLS:
-        by_role.setdefault(role, match.several(role, listed(getattr(options, role, ())), taken))
+        by_role.setdefault(role, match.several(role, options.columns_in(role), taken))
     for role in DECLARATIONS:
         by_role[role] = match.several(role, getattr(options, role), taken)
 
@@ -85,7 +89,7 @@ def resolve(analysis: Analysis, source_names: list[str], day: date | None = None
         repeated = (name for name in Named(by_role, row_filter, definitions).used if counts[name] > 1)
         match.problems += [f"The data have {counts[name]} columns called '{name}'. Rename them." for name in repeated]
     match.require_no_problem()
-    return Named(_settled(by_role, analysis, names, sorted(excluded)), row_filter, definitions)
+    return Named(_settled(by_role, analysis, names, sorted(excluded)), row_filter, definitions, terms)
 
 
 def _definitions(
@@ -141,7 +145,8 @@ def _settled(by_role: ByRole, analysis: Analysis, names: Sequence[str], excluded
             raise InputError(f"'{min(both)}' is the outcome or the treatment, so it cannot be the `{role}`.")
     apart = {*by_role["mediator"], *(by_role["time"] + by_role["unit"] if analysis.method.roles.time else ())}
     by_role["controls"] = tuple(name for name in by_role["controls"] if name not in apart)
-    by_role["cluster"] = by_role["cluster"] or by_role["unit"]
+    if options.clusters_by_default:
+        by_role["cluster"] = by_role["unit"]
     if options.graph:
         from neyman.methods.graphs.verdict import valid_controls  # networkx is slow to import
 

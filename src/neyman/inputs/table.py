@@ -13,12 +13,13 @@ from neyman.inputs import limits
 from neyman.inputs.cells import Cells, Style, categories, label, measure
 from neyman.inputs.columns import Reader, Readings, asked_for
 from neyman.inputs.expressions.calculator import OUTSIDE_PANEL, UNDEFINED, Causes
+from neyman.inputs.fixed_effects import columns_of
 from neyman.inputs.roles import DECLARATIONS, GROUPINGS, Named, Role
 from neyman.inputs.source import Source
 from neyman.options.analysis import AnalysisOptions
 from neyman.sample import Column, Mask, Origin, Reading, Rows
 
-ALWAYS_AMOUNTS: tuple[Role, ...] = ("outcome", "weights", "propensity", "counts", "placebo", "time")
+ALWAYS_AMOUNTS: tuple[Role, ...] = ("outcome", "weights", "propensity", "counts", "placebo", "time", "slopes")
 """Leading zeros do not make these codes."""
 
 
@@ -28,6 +29,8 @@ class Table:
     measured: dict[str, Column] = field(default_factory=dict)
     groupings: dict[str, Column] = field(default_factory=dict)
     """The columns that are read only to tell groups apart."""
+    fixed_effects: list[str] = field(default_factory=list)
+    """The names of those groupings that are absorbed."""
     orders: dict[str, list[str]] = field(default_factory=dict)
     """The levels of each ordered category."""
     candidates: Mask = field(default_factory=lambda: np.empty(0, dtype=bool))
@@ -39,7 +42,8 @@ class Table:
         found: list[Column] = []
         for role in roles:
             columns = self.groupings if role in GROUPINGS else self.measured
-            found += [columns[name] for name in self.named.by_role[role] if name in columns]
+            names = self.fixed_effects if role == "fixed_effects" else self.named.by_role[role]
+            found += [columns[name] for name in names if name in columns]
         return tuple(found)
 
     def single(self, role: Role) -> Column | None:
@@ -69,6 +73,9 @@ def read_table(source: Source, options: AnalysisOptions, named: Named, earlier: 
     readings = {name: readings[name] for name in named.wanted if name in readings} | readings
     defined = {name: options.define[name] for name in named.definitions.needed_for(named.wanted)[1]}
     table.origin = replace(table.origin, readings=readings, definitions=defined, day=named.definitions.day)
+    for effect in columns_of(named.fixed_effects, table.groupings, table.measured):
+        table.groupings[effect.name] = effect
+        table.fixed_effects.append(effect.name)
     if counts := table.single("counts"):
         _expand(table, counts)
     return table
@@ -86,12 +93,20 @@ def _read_columns(table: Table, reader: Reader) -> None:
         if name in by_role["identifiers"]:
             table.origin.identifiers[name] = pd.Series(cells)
         if name in grouping:
-            table.groupings[name] = categories(name, cells, style, identifier=True)
+            table.groupings[name] = _grouping(name, cells, style)
         if name in measured:
             table.measured[name] = measure(name, cells, replace(style, codes=False) if name in amounts else style)
 
     table.origin.identifiers.update(dict.fromkeys(by_role["identifiers"], pd.Series()))  # threads keep no order
     reader.each(table.named.wanted, read, also=by_role["rows"])
+
+
+def _grouping(name: str, cells: Cells, style: Style) -> Column:
+    """Whole numbers need none of the tidying that labels do, and there can be millions of them."""
+    if not (isinstance(cells, np.ndarray) and cells.dtype.kind in "iu"):
+        return categories(name, cells, style, identifier=True)
+    codes, found = pd.factorize(cells)
+    return Column.of_codes(name, codes, tuple(map(str, found.tolist())))
 
 
 def _filled_rows(table: Table) -> Mask:

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-import numpy as np
-
 from neyman.errors import InputError
 from neyman.methods.features import numeric
 from neyman.methods.learners.design import MOST_DUMMIES
@@ -24,11 +22,7 @@ def absorb(sample: Sample) -> Sample:
     needed = (sample.outcome, *(replace(column, levels=()) for column in regressors(sample)))
     absorbed = varying(needed)
     if lost := [column.name for column in needed if column.name not in {kept.name for kept in absorbed}]:
-        groups = ", ".join(f"'{effect.name}'" for effect in sample.fixed_effects)
-        raise InputError(
-            f"'{lost[0]}' does not vary within the fixed effects {groups}, so no effect can be estimated. "
-            "If these groups only share shocks, give them as `cluster` instead."
-        )
+        raise absorbed_whole(lost[0], sample)
     return replace(
         sample,
         outcome=absorbed[0],
@@ -36,6 +30,14 @@ def absorb(sample: Sample) -> Sample:
         controls=varying(sample.controls),
         instruments=varying(sample.instruments),
         assigned=sample.treatments,  # errors still count each arm's clusters
+    )
+
+
+def absorbed_whole(name: str, sample: Sample) -> InputError:
+    groups = ", ".join(f"'{effect.name}'" for effect in sample.fixed_effects)
+    return InputError(
+        f"'{name}' does not vary within the fixed effects {groups}, so no effect can be estimated. "
+        "If these groups only share shocks, give them as `cluster` instead."
     )
 
 
@@ -53,23 +55,7 @@ def absorb_for_learners(sample: Sample, *, curved: bool) -> Sample:
 
 
 def demeaning(sample: Sample) -> Callable[[Vector], Vector]:
-    """The residual of weighted least squares on the groups' dummies."""
-    from scipy import sparse
-    from scipy.sparse.linalg import lsmr
+    """The residual of weighted least squares on the fixed effects."""
+    from neyman.methods.panels.absorber import Absorber  # scipy.sparse is slow to import
 
-    root = np.sqrt(sample.w)
-    blocks = []
-    for effect in sample.fixed_effects:
-        length = np.sqrt(np.bincount(effect.codes, sample.w))[effect.codes]
-        blocks.append(sparse.csr_array((root / length, (np.arange(sample.n), effect.codes))))
-    dummies = sparse.hstack(blocks, format="csr")
-
-    def within(values: Vector) -> Vector:
-        centred = root * (values - values[0])
-        if len(blocks) == 1:  # its columns are orthonormal
-            means = dummies.T @ centred
-        else:
-            means = lsmr(dummies, centred, atol=1e-13, btol=1e-13, conlim=0, maxiter=100_000)[0]
-        return np.asarray((centred - dummies @ means) / root)
-
-    return within
+    return Absorber.of(sample.fixed_effects, sample.n, sample.w if sample.weights else None)

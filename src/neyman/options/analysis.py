@@ -1,7 +1,7 @@
 """The keys that decide a result and that methods share. A method's `roles` and `supports` say which it reads."""
 
 from datetime import date
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 
@@ -12,7 +12,7 @@ from neyman.options.graph import Graph
 FEWEST_RESAMPLES = 50
 Check = Literal[
     "copied_column", "cut_off", "identifier", "identity", "nested_control", "overlap", "repeated_rows", "small_arm",
-    "stray_codes",
+    "staggered", "stray_codes",
 ]  # fmt: skip
 Expression = Annotated[str, Field(max_length=10_000)]
 Level = Annotated[
@@ -39,6 +39,9 @@ def _confounding(given: Any) -> Any:
 
 
 class AnalysisOptions(Options):
+    exact: ClassVar[bool] = False
+    """Whether every control gets a coefficient of its own, from all rows, so that none needs to be learned."""
+
     outcome: str = Field(description="The outcome's column.")
     treatment: Names = Field(default=(), description="The treatment's column, or several, estimated jointly.")
     controls: Names = Field(
@@ -61,9 +64,15 @@ class AnalysisOptions(Options):
     categorical: Names = Field(default=(), description="Columns of numbers that are really categories.")
     treated: Level | None = Field(default=None, description="Which of a treatment's two levels is the treated one.")
     baseline: Level | None = Field(default=None, description="The level that the others are compared with.")
-    fixed_effects: Names = Field(default=(), description="Columns whose groups' means are absorbed.")
+    fixed_effects: Names = Field(
+        default=(),
+        description="Groups to absorb: `firm`, crossed as `region^year`, or with their own slopes as `state[year]`.",
+    )
     cluster: Names = Field(
-        default=(), max_length=2, description="One column or two; errors allow for dependence within them."
+        default=(),
+        max_length=2,
+        description="One column or two; errors allow for dependence within them. By default `unit`, or a "
+        "fixed effect; `none` turns that off.",
     )
     weights: str | None = Field(default=None, description="A column of sampling weights.")
     propensity: float | str | None = Field(
@@ -137,6 +146,20 @@ class AnalysisOptions(Options):
         if self.resamples and self.resamples < FEWEST_RESAMPLES:
             raise ValueError(f"resamples: Expected 0 or at least {FEWEST_RESAMPLES}, found {self.resamples}.")
         return self
+
+    def columns_in(self, role: str) -> tuple[str, ...]:
+        """The names and globs that were given for a role."""
+        names: tuple[str, ...] = listed(getattr(self, role, ()))
+        return () if role == "cluster" and [name.lower() for name in names] == ["none"] else names
+
+    @property
+    def clusters_by_default(self) -> bool:
+        """Whether the choice of clusters is left to the data."""
+        return not self.cluster
+
+    @property
+    def waived(self) -> tuple[Check, ...]:
+        return self.waive
 
     @property
     def confounding(self) -> Confounding | None:

@@ -30,6 +30,7 @@ from neyman.studies.designs import Design, Draw
 from neyman.studies.designs.planted import plant
 from neyman.tasks.check import require_usable
 from neyman.tasks.resample import identity_of, with_resamples
+from neyman.tasks.settle import settled
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def _analysis(label: str, described: dict[str, Any], keys: dict[str, Any]) -> An
 
 
 def _sample(source: Source, analysis: Analysis) -> Sample:
-    return build(source, analysis, resolve(analysis, source.names))
+    return settled(build(source, analysis, resolve(analysis, source.names)), analysis)
 
 
 def _designs(entry: dict[str, Any], seed: int) -> Iterator[tuple[str, Design, object]]:
