@@ -38,18 +38,19 @@ def analyse(spec: Spec, mode: Mode, plan: Plan | None = None, original: Record |
         with kept(plan, record.run_id) as keeping:
             samples = load(keeping)
             findings = _findings(spec, samples)
+        n = _rows_used(findings, samples[0])
         failures: list[str] = []
         if original:
             record.rerun_of = original.run_id
             findings += judge_rerun(findings, record, original)
         else:
-            details, failures = monitor(findings, record, samples[0].n, run)
+            details, failures = monitor(findings, record, n, run)
             findings += details
         own_code = sorted({name for one in record.learners.values() if not cacheable(one) for name in one["own_code"]})
         if own_code and mode.cache:
             findings += runs.uncached(own_code)
         outcome = " and ".join(dict.fromkeys(sample.outcome.name for sample in samples))
-        result = report(findings, record, outcome=outcome, n=samples[0].n, level=spec.analyses[0].options.level)
+        result = report(findings, record, outcome=outcome, n=n, level=spec.analyses[0].options.level)
         if failures:
             raise GateError(failures, result)
         result = publish(result, run.out)
@@ -75,9 +76,14 @@ def _findings(spec: Spec, samples: list[Sample]) -> Findings:
     found = _each(lambda sample, analysis: _estimated(_checked(sample, analysis), analysis), spec, samples)
     for analysis, sample, one in zip(spec.analyses, samples, found, strict=True):
         findings = grid.refused(one) if isinstance(one, InputError) else one
-        cells.append(grid.Cell(dict(analysis.labels), sample.outcome.name, sample.n, findings))
+        cells.append(grid.Cell(dict(analysis.labels), sample.outcome.name, _rows_used(findings, sample), findings))
     findings = grid.together(cells, spec.skipped) if spec.run.grid else cells[0].findings
     return findings + Details(diagnostics={"units": spec.run.units} if spec.run.units else {})
+
+
+def _rows_used(findings: Findings, sample: Sample) -> int:
+    """Fewer than the sample has, if the fit found that some carry no information."""
+    return int(findings.diagnostics.get("rows_used", sample.n))
 
 
 def _each(work: Callable[[Sample, Analysis], T], spec: Spec, samples: list[Sample]) -> list[T | InputError]:

@@ -16,15 +16,13 @@ def effect(name, draw, **keys):
     return analysis.method.estimate(sample, analysis.options).effects[0]
 
 
-@pytest.mark.parametrize(
-    "name", ["ols", "plr_unsplit", "propensity_adjustment_unsplit", "regression_adjustment_unsplit"]
-)
+@pytest.mark.parametrize("name", ["plr_unsplit", "propensity_adjustment_unsplit", "regression_adjustment_unsplit"])
 def test_unsplit_least_squares_is_ols_under_every_moment(name):
     draw = average.heavy(generator(0, 0))
     peer = sm.OLS(draw.frame.y, sm.add_constant(draw.frame.drop(columns="y"))).fit(cov_type="HC0")
     found = effect(name, draw, learner="ols")
     assert found.estimate == pytest.approx(peer.params["d"], abs=2e-3 if "regression" in name else 1e-9)
-    if name == "ols":
+    if name == "plr_unsplit":
         assert found.se == pytest.approx(peer.bse["d"])
 
 

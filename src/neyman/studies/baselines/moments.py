@@ -22,8 +22,6 @@ from neyman.methods.scores import Predictions, partially_linear
 from neyman.methods.scores.doubly_robust import Target, outcomes
 from neyman.methods.treatments import assignments
 from neyman.options.cross_fitting import CrossFitOptions
-from neyman.options.estimators import Learners
-from neyman.options.learners import Ols
 from neyman.report import estimands
 from neyman.sample import Column, Sample, Vector
 from neyman.studies.baselines import declared
@@ -70,12 +68,6 @@ def plug_in(sample: Sample, learn: Learn) -> Estimates:
     return _solve(sample, np.ones(sample.n), treated - untreated)
 
 
-def ols(sample: Sample, options: CrossFitOptions) -> Estimation:
-    """Least squares of Y on D and the controls."""
-    options = options.model_copy(update={"learner": Learners(outcome=Ols(), treatment=Ols())})
-    return _body(orthogonal, held_out=False)(sample, options)
-
-
 def _solve(sample: Sample, slope: Vector, offset: Vector) -> Estimates:
     moment = Moment(named(sample.treatments[0].name), slope[:, None], offset[:, None])
     return infer(moment, sample, small_sample=False)
@@ -100,7 +92,6 @@ def _body(solver: Solver, *, held_out: bool) -> Callable[[Sample, CrossFitOption
 
 
 _BODIES = {
-    "ols": ols,
     "regression_adjustment": _body(regression_adjustment, held_out=True),
     "regression_adjustment_unsplit": _body(regression_adjustment, held_out=False),
     "propensity_adjustment": _body(propensity_adjustment, held_out=True),

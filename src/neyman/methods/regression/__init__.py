@@ -1,0 +1,1 @@
+"""Exact regressions: least squares, instrumental variables and Poisson, with any fixed effects."""
