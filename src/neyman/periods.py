@@ -10,6 +10,9 @@ Unit = Literal["", "day", "week", "stata_week", "month", "quarter", "half_year",
 MONTHS_IN: dict[Unit, int] = {"month": 1, "quarter": 3, "half_year": 6, "year": 12}
 MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 EPOCH = date(1970, 1, 1)
+NEVER = 1e30
+"""Later than any period, on any scale, and yet a finite number."""
+NEVER_WORDS = r"never(?:[-_ ]?\w+)?|not[-_ ]?treated|untreated|controls?|none|\+?inf(?:inity)?|∞"
 
 _YEAR, _GAP = r"(?P<year>[12]\d{3})", "[-/._: ]?"
 _MONTH_NAME = rf"(?P<number>{'|'.join(MONTH_NAMES)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?,?"
@@ -66,6 +69,20 @@ def periods(labels: tuple[str, ...]) -> list[Span] | None:
         spans = [period(label, weeks="week") for label in labels]
     known = [span for span in spans if span]
     return known if len(known) == len(labels) and len({span.unit for span in known}) == 1 else None
+
+
+def period_of_number(number: float, *, weeks: bool = False) -> Span | None:
+    """The period that is written like 2024, 20241 (a quarter), 202403 (a month, or a week) or 20240315."""
+    digits = f"{number:.0f}"
+    if number % 1 or not "1500" <= digits[:4] < "2300":
+        return None
+    if len(digits) == 8:
+        try:
+            return Span.of_day(date.fromisoformat(digits))
+        except ValueError:
+            return None
+    letter = {4: "", 5: "Q", 6: "W" if weeks else "M"}.get(len(digits))
+    return None if letter is None else period(digits[:4] + letter + digits[4:])
 
 
 def _months(first: int, unit: Unit) -> Span:

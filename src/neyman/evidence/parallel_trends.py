@@ -1,12 +1,20 @@
 """Evidence from difference-in-differences."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from neyman.estimation import Effect, Evidence
 
 
 class EventStudy(Evidence):
     effects: list[Effect]
-    """The overall effect, and then those indexed by event time."""
-    base_period: int
+    """The overall effect, and then one for each of the `times`."""
+    times: list[float]
+    base_times: list[float]
+    """Those of the cohorts' base periods, which differ if the periods are uneven."""
+    step: str
+    """The unit of time, if it is the calendar's."""
+    switches_back: bool
     fewest_clusters: int
 
 
@@ -16,17 +24,46 @@ class PreTrends(Evidence):
 
 
 class CohortEffects(Evidence):
-    by_cohort: dict[str, Effect]
+    by_cohort: list[Effect]
+    by_period: list[Effect]
     by_cell: list[tuple[str, str, int, Effect]]
     """Cohort, period, treated subjects and effect."""
+
+
+class SubgroupEffects(Evidence):
+    effects: list[Effect]
+    treated: list[int]
+    against_all: list[str]
+    """The groups that have no comparison units of their own."""
+
+
+class Bound(NamedTuple):
+    size: float
+    """Of the violation that is allowed."""
+    ends: tuple[float, float]
+    interval: tuple[float, float]
+
+
+class TrendBounds(Evidence):
+    slopes: int = 0
+    """How many changes between earlier periods they rest on. With none, there are no bounds."""
+    largest_slope: float = 0.0
+    largest_change: float | None = None
+    relative: Sequence[Bound] = ()
+    smoothness: Sequence[Bound] = ()
+    relative_breakdown: float | None = None
+    smoothness_breakdown: float | None = None
 
 
 class PanelDesign(Evidence):
     panel: bool
     subjects: int
+    groups: int
+    """Of cross-sections, the units that are followed over time."""
     periods: int
     cohorts: int
     against_never_treated: bool
+    switches_back: bool
     controlled: bool
     weights_vary: bool
     left_out: int

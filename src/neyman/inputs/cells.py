@@ -10,7 +10,7 @@ from neyman.errors import InputError
 from neyman.inputs import amounts
 from neyman.inputs.dates import dates, stored_dates
 from neyman.inputs.names import hint_of
-from neyman.periods import periods
+from neyman.periods import NEVER, NEVER_WORDS, periods
 from neyman.sample import PLAIN_NUMBER, Column, Reading, Rows
 
 Cells = pd.Series | np.ndarray
@@ -26,6 +26,8 @@ _PLAIN = {0xA0: " ", 0x200B: None, 0xFEFF: None} | {0xFF01 + offset: chr(0x21 + 
 """For invisible spaces and full-width letters. NFKC would go too far: it reads 10³ as 103."""
 YES_NO = {"yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "true": 1.0, "false": 0.0, "t": 1.0, "f": 0.0}
 _YES_OR_NO = Reading("yes_no")
+ONSETS = Reading("time")
+"""Known to be time, in no unit yet: a column that says when something begins, which may be never."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ def measure(name: str, cells: Cells, style: Style) -> Column:
     """Numbers where the cells are numbers, yes/no or dates (as days since 1970); else periods or categories."""
     if style.known.meaning == "category":
         return categories(name, cells, style)
+    if (style.known.meaning, style.known.unit) == (ONSETS.meaning, ONSETS.unit):
+        return _onsets(name, cells, replace(style, known=replace(style.known, meaning="number")))
     if isinstance(cells, np.ndarray):
         column = Column(name, cells.astype(np.float64, copy=False))
     elif _labelled(cells) and not style.known.declared:
@@ -65,6 +69,27 @@ def measure(name: str, cells: Cells, style: Style) -> Column:
     if _yes_or_no(column):
         return replace(column, reading=_YES_OR_NO)
     return replace(column, reading=replace(column.reading, declared=True)) if style.known.declared else column
+
+
+def _onsets(name: str, cells: Cells, style: Style) -> Column:
+    """Among numbers or dates, infinity and a word such as "never" become `NEVER`. So does 0 among dates."""
+    series = pd.Series(cells)
+    if series.dtype.kind in "biuM":
+        return measure(name, cells, style)
+    if series.dtype.kind == "f":
+        never = series.to_numpy(dtype=np.float64, na_value=np.nan) >= NEVER
+    else:
+        codes, labels = distinct(name, series, style)
+        words, numbers = labels.str.lower().str.fullmatch(NEVER_WORDS), labels.str.fullmatch(r"0|-1|-?9+")
+        among_dates = labels[~words & ~numbers].str.contains(r"\d[-/.]\d+[-/.]\d|[a-zA-Z]").any()
+        never = np.append(words | (numbers & bool(among_dates)), False)[codes]
+    if not never.any():
+        return measure(name, cells, style)
+    column = measure(name, series.mask(never), style)
+    if column.levels:
+        return measure(name, cells, style)
+    reading = PLAIN_NUMBER if column.reading.meaning == "yes_no" else column.reading
+    return Column(name, np.where(never, NEVER, column.values), reading=reading)
 
 
 def _as_periods(column: Column, style: Style) -> Column:

@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 
 from neyman.errors import InputError, suggest
-from neyman.inputs.cells import YES_NO, label
+from neyman.inputs.cells import ONSETS, YES_NO, label
 from neyman.inputs.columns import Readings
+from neyman.inputs.onsets import first_treated, yes_or_no
 from neyman.inputs.roles import Named
 from neyman.inputs.table import Table
-from neyman.method import DISCRETE, Roles
+from neyman.inputs.timeline import IN_ORDER
+from neyman.method import DISCRETE, ONSET, Roles
 from neyman.options.analysis import AnalysisOptions
-from neyman.sample import Column
+from neyman.sample import PLAIN_NUMBER, Column
 
 MOST_LEVELS = 20
 TREATED = {"treated", "treatment", "treat", *(word for word, value in YES_NO.items() if value)}
@@ -21,16 +23,33 @@ UNTREATED = {"control", "controls", "untreated", "not treated", "placebo", "none
 
 def settled_readings(named: Named, roles: Roles, earlier: Readings) -> Readings:
     """What is known of the columns' meanings before they are read."""
-    return earlier
+    if roles.treatment is not ONSET:
+        return earlier
+    before = {name: earlier.get(name, PLAIN_NUMBER) for name in named.by_role["treatment"]}
+    onsets = {name: replace(one, meaning=ONSETS.meaning, unit=ONSETS.unit, trend=False) for name, one in before.items()}
+    return {**earlier, **onsets}
 
 
 def code_time(table: Table) -> Column | None:
-    return table.single("time")
+    """The levels of an ordered category are put in its order."""
+    time = table.single("time")
+    if time is None or not time.levels or not set(time.levels) <= set(order := table.orders.get(time.name, [])):
+        return time
+    levels = sorted(time.levels, key=order.index)
+    return Column(time.name, time.mapped([levels.index(level) for level in time.levels]), tuple(levels), IN_ORDER)
 
 
 def code_treatments(table: Table, roles: Roles, options: AnalysisOptions) -> tuple[Column, ...]:
+    if roles.treatment is ONSET and (time := code_time(table)):
+        return tuple(_code_onset(one, time, table, options) for one in table.role("treatment"))
     arms = roles.treatment is DISCRETE or options.baseline is not None
     return tuple(code_treatment(one, options, table.orders.get(one.name, []), arms) for one in table.role("treatment"))
+
+
+def _code_onset(column: Column, time: Column, table: Table, options: AnalysisOptions) -> Column:
+    """The first treated periods, if that is what it holds. Otherwise it has two levels."""
+    onsets = first_treated(column, time, table.single("unit"), options)
+    return onsets or code_treatment(yes_or_no(column), options, table.orders.get(column.name, []), arms=False)
 
 
 def code_treatment(column: Column, options: AnalysisOptions, order: list[str], arms: bool) -> Column:

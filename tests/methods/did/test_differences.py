@@ -128,7 +128,6 @@ def test_units_treated_from_the_start_are_left_out(quick, panel):
 @pytest.mark.parametrize(
     ("change", "keys", "message"),
     [
-        ("d = d * (period < 6)", {}, "untreated after being treated"),
         ("d = d * period", {}, "must be yes or no"),
         ("d = first > 0", {}, "`start`"),
         ("period = period + (period == 1)", {}, "repeat another's"),

@@ -1,0 +1,55 @@
+"""The order of labels that name no calendar period, such as "wave 12" or "pre" and "post"."""
+
+import re
+from collections.abc import Sequence
+
+STAGES = (
+    r"pre(?:[-_ ]?\D+)?|before|base[-_ ]?line",
+    r"mid(?:[-_ ]?line)?|during",
+    r"post(?:[-_ ]?\D+)?|after|end[-_ ]?line|follow[-_ ]?up",
+)
+DIGITS, SIGNED = r"(\d+)", r"([-+]?\d+)"
+
+
+def label_numbers(labels: Sequence[str]) -> list[float] | None:
+    """A number for each label that puts them in order: its own, if it has one. None if the order is unknown."""
+    texts = [label.strip().casefold().replace("−", "-") for label in labels]
+    numbers = _plain(texts) or _stages(texts) or _numbered(texts, DIGITS) or _numbered(texts, SIGNED)
+    return numbers if numbers and len(set(numbers)) == len(labels) else None
+
+
+def two_year_spans(labels: Sequence[str]) -> bool:
+    """Whether they are school or tax years, such as 2004-05 and 2005-06, though some look like months."""
+    pairs = [re.fullmatch(r"(\d{4})[-/](\d\d)", label) for label in labels]
+    return len(pairs) > 1 and all(pair and (int(pair[1]) + 1) % 100 == int(pair[2]) for pair in pairs)
+
+
+def _plain(texts: list[str]) -> list[float] | None:
+    if not all(re.fullmatch(r"[-+]?\d+(?:\.\d+)?", text) for text in texts):
+        return None
+    return [float(text) for text in texts]
+
+
+def _stages(texts: list[str]) -> list[float] | None:
+    stages = [[stage for stage, words in enumerate(STAGES) if re.fullmatch(words, text)] for text in texts]
+    return _ranks(stages) if all(stages) else None
+
+
+def _numbered(texts: list[str], number: str) -> list[float] | None:
+    """Labels that differ in their numbers alone. If several of those vary, one must be a year."""
+    parts = [re.split(number, text) for text in texts]
+    if len({tuple(re.sub(r"[\s_]", "", word) for word in part[::2]) for part in parts}) > 1:
+        return None
+    places = [[float(part[place]) for part in parts] for place in range(1, len(parts[0]), 2)]
+    varying = [place for place in places if len(set(place)) > 1]
+    if len(varying) == 1:
+        return varying[0]
+    years = next((place for place in varying if 1500 <= min(place) <= max(place) < 2300), None)
+    if years is None or (years is not varying[0] and len(varying) > 2):
+        return None
+    return years if len(set(years)) == len(texts) else _ranks(list(zip(years, *varying, strict=True)))
+
+
+def _ranks(keys: Sequence[Sequence[float]]) -> list[float]:
+    ordered = sorted(map(tuple, keys))
+    return [ordered.index(tuple(key)) + 1.0 for key in keys]
