@@ -32,8 +32,25 @@ def settle(sample: Sample, options: DidOptions) -> Sample:
     if not useful.any():
         raise InputError("No row has an outcome, a treatment and every control.")
     sample = replace(sample, outcome=replace(outcome, values=np.where(useful, sample.outcome.values, np.nan)))
-    rows = np.flatnonzero(useful | _beside_a_change(sample, useful))
-    return replace(sample.take(rows), notes=(*sample.notes, *notes))
+    sample = replace(sample, notes=(*sample.notes, *notes))
+    fewest, with_changes = sample.take(np.flatnonzero(useful)), useful | _beside_a_change(sample, useful)
+    if np.array_equal(with_changes, useful):
+        return fewest
+    fuller = sample.take(np.flatnonzero(with_changes))
+    return fewest if _agree(fewest, fuller, options) else fuller
+
+
+def _agree(first: Sample, second: Sample, options: DidOptions) -> bool:
+    """On when each unit's treatment changes."""
+    try:
+        one, other = laid_out(first, options).schedule, laid_out(second, options).schedule
+    except InputError:
+        return False
+    return (
+        one.step == other.step
+        and np.array_equal(one.onset, other.onset)
+        and np.array_equal(one.initially, other.initially)
+    )
 
 
 def _reading(sample: Sample, gaps: dict[str, Mask], options: DidOptions) -> tuple[Mask, dict[str, Mask], bool]:

@@ -54,7 +54,7 @@ class Timeline:
         plain = cls(time, tuple(labels), values, evenly(values), place)
         if spans:
             return plain._in_calendar(values, spans[0].unit)
-        if time.reading.unit:
+        if time.reading.unit and not time.levels:
             days = on_the_clock(values, time.reading.zone)
             days = days if np.all(np.diff(days) > 0) else values  # an hour repeats when the clocks go back
             written = tuple(pd.to_datetime(days, unit="D").round("s").astype(str))
@@ -74,7 +74,7 @@ class Timeline:
             return (self.values[at], PLAIN_NUMBER) if self.days is None else (self.days[at], DAYS)
         with suppress(ValueError):
             return float(text), PLAIN_NUMBER
-        if self.time.levels and not self.time.reading.unit:
+        if self.time.levels:
             numbers = label_numbers([*self.labels, text])
             if numbers and np.array_equal(numbers[:-1], self.values):
                 return numbers[-1], PLAIN_NUMBER
