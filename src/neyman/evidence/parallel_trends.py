@@ -35,12 +35,15 @@ class SubgroupEffects(Evidence):
     treated: list[int]
     against_all: list[str]
     """The groups that have no comparison units of their own."""
+    unadjusted: list[str]
+    """Those with too few comparison units, in some cell, to learn the outcome from the controls."""
 
 
 class Bound(NamedTuple):
     size: float
     """Of the violation that is allowed."""
-    ends: tuple[float, float]
+    ends: tuple[float, float] | None
+    """None if the estimated earlier trends are already outside the restriction."""
     interval: tuple[float, float]
 
 

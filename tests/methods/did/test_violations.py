@@ -39,10 +39,12 @@ def test_the_bounds_are_the_extremes_over_the_allowed_trends(did, cohorts):
 
 def test_a_straight_trend_is_removed_however_cohorts_and_periods_lie(did, cohorts):
     frame = cohorts(times=[1, 2, 4, 5, 8, 9, 11], firsts=(5, 9, 0), units=15, noise=1e-6)
-    result = did(frame.eval("y = y + (first > 0) * t"), anticipation=1, trend_bounds={"relative": [], "smoothness": 0})
-    found = result.table("trend_bounds").loc[0]
-    middles = [found.lower_bound, found.upper_bound, (found.ci_low + found.ci_high) / 2]
-    assert middles == pytest.approx([frame.effect[frame.d == 1].mean()] * 3, abs=1e-4)
+    result = did(
+        frame.eval("y = y + (first > 0) * t"), anticipation=1, trend_bounds={"relative": [], "smoothness": [0, 0.001]}
+    )
+    found = result.table("trend_bounds")
+    middles = [(found.ci_low + found.ci_high)[0] / 2, (found.lower_bound + found.upper_bound)[1] / 2]
+    assert middles == pytest.approx([frame.effect[frame.d == 1].mean()] * 2, abs=1e-4)
 
 
 def test_with_one_earlier_slope_the_interval_is_a_folded_normals_quantile():

@@ -9,7 +9,7 @@ import numpy as np
 from neyman.estimation import Effect, Evidence, Index
 from neyman.evidence.parallel_trends import CohortEffects, EventStudy, PreTrends
 from neyman.methods.diagnostics import fits
-from neyman.methods.did.averages import FEWEST_FOR_AN_ERROR, Average, Blocks, family, separately
+from neyman.methods.did.averages import Average, Blocks, family, fewest_for_an_error, separately
 from neyman.methods.did.cell_scores import CellScore, switches_back
 from neyman.methods.did.layout import Layout
 from neyman.methods.sensitivity.bounds import sensitivity
@@ -33,7 +33,7 @@ def overall(cells: Iterable[CellScore]) -> Average:
 
 def aggregate(layout: Layout, cells: Sequence[CellScore], options: DidOptions) -> tuple[list[Effect], list[Evidence]]:
     """The overall effect, and then the event study. One band holds them all."""
-    name, blocks = layout.sample.treatments[0].name, Blocks.of(layout.subjects)
+    name, blocks = layout.sample.treatments[0].name, Blocks.of(layout)
     by_time = dict(sorted(divided(cells, lambda cell: cell.cohort.event_time(layout, cell.period)).items()))
     by_time = by_time if len(by_time) > 1 else {}
     headline = {Index(name): overall(cells)}
@@ -47,7 +47,9 @@ def aggregate(layout: Layout, cells: Sequence[CellScore], options: DidOptions) -
     by_subject = Blocks.singly(layout.subjects).solutions(headline)
     evidence = [
         fits.influence_table(layout.subjects, by_subject),
-        EventStudy(effects, list(by_time), bases, layout.schedule.step, switches_back(cells), FEWEST_FOR_AN_ERROR),
+        EventStudy(
+            effects, list(by_time), bases, layout.schedule.step, switches_back(cells), fewest_for_an_error(options)
+        ),
         PreTrends([p for p in p_values if p is not None]),
         _by_cohort_and_period(layout, blocks, cells, options),
     ]

@@ -11,17 +11,17 @@ from itertools import compress
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from neyman.estimation import Effect, Index, named
 from neyman.methods.did.cell_scores import CellScore
+from neyman.methods.did.layout import Layout
 from neyman.methods.features import chunks
 from neyman.methods.inference import Estimates, Moment, Solution, joint, median, pointwise, solve, with_errors
 from neyman.methods.inference.variance import FEWEST_CLUSTERS_IN_ARM, totals
 from neyman.options.did import DidOptions
-from neyman.sample import Mask, Matrix, Rows, Sample
+from neyman.sample import Column, Mask, Matrix, Rows, Sample
 
-FEWEST_FOR_AN_ERROR = FEWEST_CLUSTERS_IN_ARM
-"""Clusters, among the treated and among the compared."""
 MOST_NUMBERS_AT_ONCE = 1_000_000
 
 
@@ -45,24 +45,29 @@ class Family:
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """Sets of subjects that share all their clusters."""
+    """Sets of subjects that share their clusters and their onset, and so are in one arm of every cell."""
 
     subjects: Sample
     of_subject: Rows
     sample: Sample
-    """A row for each block."""
+    """A row for each block, with the weight of its subjects."""
 
     @classmethod
-    def of(cls, subjects: Sample) -> Self:
-        if not subjects.clusters:
+    def of(cls, layout: Layout) -> Self:
+        subjects = layout.subjects
+        onset = np.empty(subjects.n)
+        onset[layout.subject] = layout.schedule.onset
+        codes = np.zeros(subjects.n, dtype=np.intp)
+        for values in (onset, *(cluster.values for cluster in subjects.clusters)):
+            codes = pd.factorize(codes * subjects.n + pd.factorize(values)[0])[0]
+        if not subjects.clusters or codes.max() + 1 == subjects.n:
             return cls.singly(subjects)
-        sides = [np.unique(cluster.values, return_inverse=True)[1] for cluster in subjects.clusters]
-        _, first, codes = np.unique(sides[0] * subjects.n + sides[-1], return_index=True, return_inverse=True)
-        return cls(subjects, codes, replace(subjects, weights=None).take(first))
+        sizes, first = np.bincount(codes, subjects.w), np.unique(codes, return_index=True)[1]
+        return cls(subjects, codes, replace(subjects.take(first), weights=Column("weights", sizes / sizes.mean())))
 
     @classmethod
     def singly(cls, subjects: Sample) -> Self:
-        return cls(subjects, np.arange(subjects.n), replace(subjects, weights=None))
+        return cls(subjects, np.arange(subjects.n), subjects)
 
     def solutions(self, averages: Mapping[Index, Average]) -> list[Solution]:
         """For each split."""
@@ -75,7 +80,7 @@ class Blocks:
                 np.add.at(slope[:, column], blocks[cell.member], w[cell.member] * own)
                 for split, offset in enumerate(offsets):
                     np.add.at(offset[:, column], blocks, w * cell.offsets[split % len(cell.offsets)])
-        return [solve(Moment(tuple(averages), slope, offset), self.sample.w) for offset in offsets]
+        return [solve(Moment(tuple(averages), slope, offset), np.ones(self.sample.n)) for offset in offsets]
 
     def smaller_arm(self, average: Average) -> int:
         """How many clusters it has."""
@@ -88,13 +93,18 @@ class Blocks:
         return np.zeros((self.sample.n, columns), order="F")
 
 
+def fewest_for_an_error(options: DidOptions) -> int:
+    """How many clusters an average needs among the treated, and among the compared."""
+    return FEWEST_CLUSTERS_IN_ARM
+
+
 def family(blocks: Blocks, averages: Mapping[Index, Average], options: DidOptions, *, banded: bool = True) -> Family:
     """Each average has an error if enough clusters are treated, and enough compared."""
     solutions = blocks.solutions(averages)
     middle = np.median([solution.estimate for solution in solutions], axis=0).tolist()
     effects = {at: Effect(at.name, value, index=at) for at, value in zip(averages, middle, strict=True)}
     clusters, found = {at: blocks.smaller_arm(average) for at, average in averages.items()}, None
-    if (kept := np.array(list(clusters.values())) >= FEWEST_FOR_AN_ERROR).any():
+    if (kept := np.array(list(clusters.values())) >= fewest_for_an_error(options)).any():
         small_sample = options.small_sample
         found = median([with_errors(_among(one, kept), blocks.sample, small_sample=small_sample) for one in solutions])
         inferred = joint(found, options.level, options.seed) if banded else pointwise(found, options.level)

@@ -65,7 +65,7 @@ def rows_of(layout: Layout, cohort: Cohort, period: int) -> tuple[Rows, Rows]:
     )
     if (unit := layout.unit) is None:
         return now, before
-    row_now, seen_before = np.full(unit.max() + 1, -1), np.zeros(unit.max() + 1, dtype=bool)
+    row_now, seen_before = np.full(layout.unit_count, -1), np.zeros(layout.unit_count, dtype=bool)
     row_now[unit[now]], seen_before[unit[before]] = now, True
     before = before[row_now[unit[before]] >= 0]
     return row_now[unit[before]] if layout.panel else now[seen_before[unit[now]]], before

@@ -44,7 +44,7 @@ def _panel_design(layout: Layout, cells: Sequence[CellScore]) -> PanelDesign:
     return PanelDesign(
         panel=layout.panel,
         subjects=layout.subjects.n,
-        groups=0 if layout.panel or layout.unit is None else int(layout.unit.max()) + 1,
+        groups=0 if layout.panel else layout.unit_count,
         periods=len(schedule.labels),
         cohorts=len(cohorts),
         against_never_treated=cohorts[0].against_never_treated,

@@ -43,6 +43,10 @@ class Layout:
     panel: bool
 
     @cached_property
+    def unit_count(self) -> int:
+        return 0 if self.unit is None else int(self.unit.max()) + 1
+
+    @cached_property
     def first(self) -> Vector:
         """For each row, the period of its onset. Those after the last are counted on at the usual distance."""
         ticks, onset = self.schedule.ticks, self.schedule.onset

@@ -55,6 +55,12 @@ def subgroup_effects(
         if any(cell.changed.any() for cell in cells)
     }
     if averages:
-        effects |= {one.name: one for one in family(Blocks.of(layout.subjects), averages, options).effects}
+        effects |= {one.name: one for one in family(Blocks.of(layout), averages, options).effects}
     treated = [len({subject for cell in cells for subject in cell.subjects[cell.member].tolist()}) for cells in scores]
-    return SubgroupEffects(list(effects.values()), treated, [one.name for one in subgroups if one.against_all])
+    unadjusted = [
+        one.name
+        for one, cells in zip(subgroups, scores, strict=True)
+        if layout.sample.controls and not all(cell.with_outcome_fit for cell in cells)
+    ]
+    against_all = [one.name for one in subgroups if one.against_all]
+    return SubgroupEffects(list(effects.values()), treated, against_all, unadjusted)

@@ -31,7 +31,7 @@ def trend_bounds(layout: Layout, cells: Sequence[CellScore], asked: Violations, 
     if (trends := _trends(layout, cells, options)) is None:
         return TrendBounds()
     changes, errors = np.abs(np.diff(trends.slopes)), trends.estimates.se
-    usual = float(f"{changes.max() if len(changes) else errors[-1]:.2g}")
+    usual = float(changes.max() if len(changes) else errors[-1])
     sizes = [share * usual for share in SHARES] if asked.smoothness is None else asked.smoothness
     relative, smooth = partial(violations.relative_interval, trends), partial(violations.smooth_interval, trends)
     return TrendBounds(
@@ -50,7 +50,7 @@ def _trends(layout: Layout, cells: Sequence[CellScore], options: DidOptions) -> 
     by_steps = dict(sorted(divided(cells, lambda cell: cell.period - cell.cohort.base).items()))
     earlier = {Index(str(steps)): Average(own) for steps, own in by_steps.items() if steps < 0}
     headline = Index("effect")
-    found = family(Blocks.of(layout.subjects), {headline: overall(cells)} | earlier, options, banded=False)
+    found = family(Blocks.of(layout), {headline: overall(cells)} | earlier, options, banded=False)
     estimates = found.estimates
     if estimates is None or estimates.withheld or estimates.index[0] != headline or len(estimates.index) < 2:
         return None

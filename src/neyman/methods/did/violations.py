@@ -65,7 +65,9 @@ def relative_interval(trends: Trends, multiple: float) -> Interval:
     return float(ends.min()), float(ends.max())
 
 
-def smooth_bounds(trends: Trends, change: float) -> Interval:
+def smooth_bounds(trends: Trends, change: float) -> Interval | None:
+    if np.any(np.abs(np.diff(trends.slopes)) > change):
+        return None
     centre = float(trends.estimates.estimate[0] - trends.exposure.sum() * trends.slopes[-1])
     return centre - change * trends.bending, centre + change * trends.bending
 

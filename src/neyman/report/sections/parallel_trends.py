@@ -60,7 +60,11 @@ def _subgroup_effects(found: evidence.SubgroupEffects, _: object) -> Details:
     if small := sum(effect.estimate is None for effect in found.effects):
         text += f" {small} of the groups have too few units, or too little overlap, for an estimate."
     charts = [whiskers(found.effects, "group")] if small < len(table) else []
-    return Details(sections={"groups": Section("Effects by group", text, table, charts, printed=True)})
+    warning = f"Too few comparison units to adjust for the controls throughout: {', '.join(found.unadjusted)}."
+    return Details(
+        warn_if(found.unadjusted, warning),
+        sections={"groups": Section("Effects by group", text, table, charts, printed=True)},
+    )
 
 
 @say.register
@@ -69,7 +73,13 @@ def _trend_bounds(found: evidence.TrendBounds, _: object) -> Details:
         return Details(["trend_bounds: None are given, as the effect or the periods before treatment have no errors."])
     table = [
         {"restriction": kind, "size": one.size}
-        | dict(zip(("lower_bound", "upper_bound", "ci_low", "ci_high"), (*one.ends, *one.interval), strict=True))
+        | dict(
+            zip(
+                ("lower_bound", "upper_bound", "ci_low", "ci_high"),
+                (*(one.ends or (None, None)), *one.interval),
+                strict=True,
+            )
+        )
         for kind, bounds in (("relative", found.relative), ("smoothness", found.smoothness))
         for one in bounds
     ]
@@ -80,6 +90,7 @@ def _trend_bounds(found: evidence.TrendBounds, _: object) -> Details:
     )
     if found.largest_change is not None:
         text += f" Before treatment, they differed by up to {found.largest_change:.3g}."
+        text += " A smaller size has an interval, but no estimated bounds."
     text += _breaks(found.smoothness_breakdown)
     values = {"relative": found.relative_breakdown, "smoothness": found.smoothness_breakdown}
     figures = {f"trend_bounds.{kind}_breakdown": value for kind, value in values.items() if value is not None}
