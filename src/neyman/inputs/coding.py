@@ -33,7 +33,9 @@ def settled_readings(named: Named, roles: Roles, earlier: Readings) -> Readings:
 def code_time(table: Table) -> Column | None:
     """The levels of an ordered category are put in its order."""
     time = table.single("time")
-    if time is None or not time.levels or not set(time.levels) <= set(order := table.orders.get(time.name, [])):
+    if time is None or not time.levels or time.reading.unit:
+        return time
+    if not set(time.levels) <= set(order := table.orders.get(time.name, [])):
         return time
     levels = sorted(time.levels, key=order.index)
     return Column(time.name, time.mapped([levels.index(level) for level in time.levels]), tuple(levels), IN_ORDER)
