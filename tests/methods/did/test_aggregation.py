@@ -22,6 +22,21 @@ def test_it_equals_the_r_package_did(reference, quick):
     assert {time: study[time] for time in "0123"} == pytest.approx(expected["by_event_time"], 1e-9)
 
 
+@pytest.mark.parametrize(
+    ("keys", "name", "estimate", "se"),
+    [
+        ({"compare_with": "not_yet_treated"}, "first_treat", -0.03976362562, 0.01205242479),
+        ({"compare_with": "not_yet_treated"}, "first_treat, period -3", 0.02695658766, 0.01757966826),
+        ({"window": [0, 1], "balanced": True}, "first_treat, period +0", -0.006564153376, 0.01425535915),
+    ],
+)
+def test_so_do_its_variants(reference, quick, keys, name, estimate, se):
+    """The values are those of did 2.5.1, with a universal base period."""
+    case = reference.cases["did_mpdta"]
+    result = quick(reference.folder / case["data"], method="did", small_sample=False, **case["spec"] | keys)
+    assert list(result.effects.set_index("name").loc[name, ["estimate", "se"]]) == pytest.approx([estimate, se], 1e-8)
+
+
 def test_a_balanced_window_has_the_same_cohorts_at_every_event_time(study, cohorts):
     frame = cohorts(firsts=(2, 5, 8, 12, 0), units=10, noise=0).eval("y = y + first * d")
     found = study(frame, window=2, balanced=True)
