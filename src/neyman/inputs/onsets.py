@@ -37,7 +37,7 @@ def first_treated(column: Column, time: Column, unit: Column | None, options: An
     else:
         never = _stated_code(column, distinct, values, stated, timeline) | (ticks >= NEVER)
     inside = ~never & (ticks > timeline.ticks[0]) & (ticks <= timeline.ticks[-1])
-    if stated is None and count <= 2 and _are_groups(values, never, inside, ticks, options):
+    if stated is None and count <= 2 and _are_groups(values, never, inside, ticks):
         return None
     _require_periods(column, distinct, ticks, never, inside, timeline, dated=bool(reading.unit))
     if stated is None and not reading.unit:
@@ -57,8 +57,10 @@ def yes_or_no(column: Column) -> Column:
     if column.levels:
         return column
     values = np.sort(pd.unique(column.values[~np.isnan(column.values)]))
-    if len(values) == 2 and (values[1] >= NEVER or values[1] in NINES[1:]) and values[0] not in NO_PERIOD:
-        return replace(column, values=column.values * 0 + (column.values == values[0]), levels=("no", "yes"))
+    if len(values) == 2 and (values[1] >= NEVER or values[1] in NINES) and values[0] not in NO_PERIOD:
+        return replace(
+            column, values=np.where(np.isnan(column.values), np.nan, column.values == values[0]), levels=("no", "yes")
+        )
     if len(values) == 1 and values[0] == 1 and column.has_gaps:
         return replace(column, values=np.nan_to_num(column.values))
     return column
@@ -110,11 +112,9 @@ def _stated_code(column: Column, distinct: Vector, values: Vector, stated: str, 
     return never
 
 
-def _are_groups(values: Vector, never: Mask, inside: Mask, ticks: Vector, options: AnalysisOptions) -> bool:
+def _are_groups(values: Vector, never: Mask, inside: Mask, ticks: Vector) -> bool:
     """One or two values are groups, unless they can only be periods."""
-    if set(values.tolist()) == {1, 2} or not inside.any() or np.isnan(ticks[~never]).any():
-        return True
-    return bool(getattr(options, "start", None) is not None and never.any())
+    return bool(set(values.tolist()) == {1, 2} or not inside.any() or np.isnan(ticks[~never]).any())
 
 
 def _require_periods(

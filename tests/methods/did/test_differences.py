@@ -112,7 +112,7 @@ def test_weights_equal_copies_of_units_in_a_cluster(quick, panel):
 
 def test_cross_sections_of_groups_and_cohorts_too_small_for_an_interval(quick, panel):
     state = (panel.unit % np.where(panel["first"] == 3, 2, 10)) + 10 * panel["first"]
-    result = quick(panel.assign(unit=state), controls=[], **PANEL)
+    result = quick(panel.assign(unit=state), controls=[], small_sample=False, **PANEL)
     assert (
         not result.diagnostics["panel"] and "No interval is given for d, period +2; d, period +3" in result.warnings[0]
     )

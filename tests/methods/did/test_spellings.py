@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import neyman
 from neyman import InputError
 
 MONTHS, QUARTERS = (
@@ -80,6 +81,14 @@ def test_a_text_file_may_spell_never_as_r_and_stata_do(study, frame, expected, t
         assert study(tmp_path / "panel.csv") == expected
 
 
+def test_dated_onsets_with_a_word_for_never_are_read_alike_in_a_filter_and_a_rerun(did, study, frame, tmp_path):
+    first = spelt(frame["first"], "written dates").fillna("never")
+    frame.assign(t=spelt(frame.t, "written dates"), d=first).to_csv(tmp_path / "panel.csv", index=False)
+    result = did(tmp_path / "panel.csv", rows="d > '2020-03-01'", dates="day_first")
+    assert result.effects.estimate[0] == pytest.approx(study(frame[frame["first"] != 4])["d"])
+    assert neyman.rerun(result.run_id, inline=True).diagnostics["rerun"] == "identical"
+
+
 def test_years_and_dates_may_stand_beside_each_other(study, frame, expected):
     years, first = 2000 + frame.t, (2000 + frame["first"]).where(frame["first"] > 0)
     dated = frame.assign(t=pd.to_datetime(years.astype(str) + "-07-01"))
@@ -95,7 +104,7 @@ def test_the_first_treated_period_may_be_written_only_once_it_has_come(study, fr
     assert study(frame.assign(d=frame.d.replace(0, np.nan))) == expected
 
 
-@pytest.mark.parametrize("never", [0, 9999, np.nan, np.inf, "never"])
+@pytest.mark.parametrize("never", [0, 99, 50, np.nan, np.inf, "never"])
 @pytest.mark.parametrize("keys", [{}, {"start": 4}])
 def test_of_two_values_the_code_for_never_is_not_the_treated_one(study, frame, never, keys):
     early = frame[frame["first"] != 10]
