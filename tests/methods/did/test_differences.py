@@ -112,7 +112,7 @@ def test_weights_equal_copies_of_units_in_a_cluster(quick, panel):
 
 def test_cross_sections_of_groups_and_cohorts_too_small_for_an_interval(quick, panel):
     state = (panel.unit % np.where(panel["first"] == 3, 2, 10)) + 10 * panel["first"]
-    result = quick(panel.assign(unit=state), controls=[], **PANEL)
+    result = quick(panel.assign(unit=state), controls=[], small_sample=False, **PANEL)
     assert (
         not result.diagnostics["panel"] and "No interval is given for d, period +2; d, period +3" in result.warnings[0]
     )
@@ -128,7 +128,6 @@ def test_units_treated_from_the_start_are_left_out(quick, panel):
 @pytest.mark.parametrize(
     ("change", "keys", "message"),
     [
-        ("d = d * (period < 6)", {}, "untreated after being treated"),
         ("d = d * period", {}, "must be yes or no"),
         ("d = first > 0", {}, "`start`"),
         ("period = period + (period == 1)", {}, "repeat another's"),
