@@ -25,6 +25,8 @@ _SPELLINGS: list[tuple[Unit, str]] = [
     ("quarter", rf"(?P<number>[1-4])q{_GAP}{_YEAR}"),
     ("month", rf"{_YEAR}(?:[-/]|{_GAP}m)(?P<number>0?[1-9]|1[0-2])"),
     ("month", rf"(?P<number>0?[1-9]|1[0-2])[-/]{_YEAR}"),
+    ("month", rf"(?P<number>0[1-9]|1[0-2])\.{_YEAR}"),
+    ("month", rf"{_YEAR}\.(?P<number>0[1-9]|1[0-2])"),
     ("month", rf"{_MONTH_NAME}{_GAP}{_YEAR}"),
     ("month", rf"{_YEAR}{_GAP}{_MONTH_NAME}"),
     ("stata_week", rf"{_YEAR}(?-i:w)(?P<number>[1-9]|[1-4]\d|5[0-2])"),
@@ -64,6 +66,8 @@ def periods(labels: tuple[str, ...]) -> list[Span] | None:
     """The period of each label, if all name periods of one kind."""
     if not labels or period(labels[0]) is None:
         return None
+    if all(re.fullmatch(r"\d{4}[-/][1-4]", label) for label in labels) and len({label[:4] for label in labels}) > 1:
+        labels = tuple(f"{label[:4]}Q{label[5]}" for label in labels)  # no year goes on to a fifth month
     spans = [period(label) for label in labels]
     if {span and span.unit for span in spans} == {"week", "stata_week"}:  # 2020w09 beside 2020w10
         spans = [period(label, weeks="week") for label in labels]

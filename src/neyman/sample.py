@@ -57,6 +57,10 @@ class Reading:
     """Where years were written with two digits: the first of the hundred years that they stand for."""
     zone: str = ""
     trend: bool = False
+    percent: bool = False
+    """Whether it was written with % signs, and so is read as shares."""
+    step: float = 0.0
+    """The length of the period that lags were taken over."""
     declared: bool = False
     """Whether it is known to hold amounts, even if they look like codes."""
 

@@ -50,6 +50,8 @@ OTHER_VALUES = {
     "compare_with": "not_yet_treated",
     "anticipation": 1,
     "window": 0,
+    "balanced": True,
+    "trend_bounds": True,
     "keep": ["noise"],
     "degree": 2,
     "interactions": True,
@@ -85,6 +87,7 @@ IN_CONTEXT = {
     "functional": ({"treatment": "x3", "controls": ["x1"], "functional": "derivative"}, "ate"),
     "shift": ({"treatment": "x3", "controls": ["x1"]}, 0.2),
     "start": ({"treatment": "ever", "start": 2}, 3),
+    "never": ({"treatment": "period_treated"}, 4),
 }
 """The keys that act only beside others, or whose effect may be to lift or to cause a refusal."""
 LEARNED = {"folds": {"learner": "ridge"}, "repeats": {"learner": "ridge"}, "seed": {"learner": "ridge"}}
@@ -105,6 +108,7 @@ def frame(table):
         ambiguous=[f"{1 + person % 12:02}/{1 + person % 5:02}/2024" for person in frame.person],
         padded=[f"{code:02}" for code in rng.integers(4, size=n) ** 2],
         y_again=2 * frame.y,
+        period_treated=frame.period.where(frame.adopted == 1).groupby(frame.person).transform("min"),
     )
 
 

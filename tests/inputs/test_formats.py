@@ -161,15 +161,19 @@ LABELS = {
 
 
 @pytest.mark.parametrize("name", ["a.dta", "old.dta", "a.sav", "a.zsav"])
-def test_a_wholly_labelled_variable_is_a_category_in_code_order(cells, tmp_path, name):
+def test_a_wholly_labelled_variable_keeps_its_codes_and_its_labels(cells, tmp_path, name):
     if name.endswith("dta"):
         CODES.to_stata(tmp_path / name, write_index=False, value_labels=LABELS, version=114 if "old" in name else 118)
     else:
         pyreadstat.write_sav(CODES, tmp_path / name, variable_value_labels=LABELS, compress=name == "a.zsav")
-    labelled = {"answer": ["often", "never", "at times"], "twice": ["other (1)", "other (2)", "main"]}
+    labelled = {
+        "answer": ["3 [often]", "1 [never]", "2 [at times]"],
+        "treated": ["0 [control]", "1 [treated]", "1 [treated]"],
+        "twice": ["1 [other (1)]", "2 [other (2)]", "3 [main]"],
+    }
     assert cells(tmp_path / name) == CODES.to_dict("list") | labelled
     (answer,) = open_source(tmp_path / name).columns(["answer"])
-    assert (list(answer.cat.categories), answer.cat.ordered) == (["never", "at times", "often"], True)
+    assert (list(answer.cat.categories), answer.cat.ordered) == (["1 [never]", "2 [at times]", "3 [often]"], True)
 
 
 def test_declared_and_extended_missing_values_are_missing(cells, tmp_path):
@@ -178,7 +182,7 @@ def test_declared_and_extended_missing_values_are_missing(cells, tmp_path):
     pyreadstat.write_sav(frame, tmp_path / "a.sav", variable_value_labels=labels, missing_ranges={"x": [9]})
     frame, labels = pd.DataFrame({"x": [2, "a", 1]}), {"x": {1: "low", 2: "high", "a": "refused"}}
     pyreadstat.write_dta(frame, tmp_path / "a.dta", variable_value_labels=labels, missing_user_values={"x": ["a"]})
-    assert cells(tmp_path / "a.sav") == cells(tmp_path / "a.dta") == {"x": ["high", None, "low"]}
+    assert cells(tmp_path / "a.sav") == cells(tmp_path / "a.dta") == {"x": ["2 [high]", None, "1 [low]"]}
 
 
 def test_a_stata_year_is_a_whole_number_and_its_other_periods_are_as_stata_shows_them(cells, tmp_path):
@@ -224,8 +228,8 @@ def test_each_type_of_r_is_read(cells, name, sheet):
         "row": [1, 2, 3],
         "moment": [pd.Timestamp("2024-03-01 09:30+09:00"), None, pd.Timestamp("2024-07-01 00:00+09:00")],
         "wait": [pd.Timedelta(minutes=90), None, pd.Timedelta(minutes=30)],
-        "answer": ["agree", None, "disagree"],
-        "treated": [0, 1, None],
+        "answer": ["2 [agree]", None, "1 [disagree]"],
+        "treated": ["0 [control]", "1 [treated]", None],
         "scaled": [-1, 0, 1],
     }
     assert cells(SAVED / name, *expected, sheet=sheet) == expected

@@ -156,7 +156,7 @@ def test_a_yes_no_outcome_is_stated_in_percentage_points(confounded, quick):
 def test_input_past_a_limit_is_refused(confounded, quick):
     many = confounded(50_000).assign(extra=lambda f: (f.index % 25_000).astype(str) + "x")
     with pytest.raises(InputError, match="25,000 levels; the limit is 20,000"):
-        quick(many, controls=WITH_EXTRA)
+        quick(many, controls=WITH_EXTRA, method="ate")
     with pytest.raises(InputError, match="from 2 to 100"):
         quick(confounded(), folds=101)
 

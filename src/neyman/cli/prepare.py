@@ -114,6 +114,8 @@ def _about(column: "Column") -> tuple[str, bool]:
     count, missing = len(np.unique(known)), 1 - len(known) / max(len(column.values), 1)
     if count < 2:
         return "empty or constant", False
+    if column.name.lower() in ("freq", "frequency", "_freq", "fweight", "counts") and not column.levels:
+        return "looks like frequencies: if each row stands for so many, give it as `counts`", False
     whole = bool(column.levels) or (bool(np.all(known % 1 == 0)) and bool(np.all(np.diff(known) > 0)))
     if whole and count > max(20, 0.9 * len(known)):
         return "looks like an identifier", False

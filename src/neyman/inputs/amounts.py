@@ -15,6 +15,8 @@ CURRENCIES = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR"}
 _CURRENCY = rf"[{''.join(CURRENCIES)}]|\b(?:{'|'.join(CURRENCIES.values())}|CHF)\b"
 _SPACES = "[ \u00a0\u202f\u2009'’]"
 GLANCE = 1_000
+IN_DOUBT = "?"
+"""The mark of a file with semicolons, which often has decimal commas, when no cell settles it."""
 
 
 def plain_numbers(texts: pd.Series, mark: str, not_available: Sequence[str]) -> Vector | None:
@@ -60,16 +62,19 @@ def numbers(name: str, cells: pd.Series, mark: str, *, given: bool) -> tuple[pd.
     percent = cells.str.contains("%", regex=False)
     if found.count() * 2 > len(cells):
         _require_one_unit(name, cells[found.notna()], bool(found[~percent].abs().max() > 1 and percent.any()))
-    return found.where(~percent, found / 100), mark
+    return found.where(~percent, found / 100), mark.strip(IN_DOUBT)
 
 
 def _settled_mark(cells: pd.Series, bare: pd.Series, suggested: str) -> str:
     """For cells like 1.234, each of which has two readings or no mark. It is empty if the doubt remains."""
     sign = "," if bare.str.contains(",").any() else "."
+    if suggested == IN_DOUBT:
+        return ""
     if suggested and suggested != sign:
         return suggested
     marked, small = bare.str.contains(sign, regex=False), bare.str.fullmatch(r"[-+]?[1-9]\d{0,2}").any()
-    padded = small and bare[marked].str.endswith("0").any()  # whoever writes 950 writes 1.2, not 1.200
+    zeros = bare[marked].str.endswith("0")
+    padded = (small and zeros.any()) or (not suggested and zeros.mean() > 0.5)  # whoever writes 950 writes 1.2
     foreign = cells.str.contains("€|EUR" if sign == "." else "[$£]|USD|GBP").any()
     if padded or foreign:
         return ""

@@ -73,7 +73,8 @@ def _usable_rows(table: Table, roles: Roles, missing: str) -> Rows:
     for column in table.role("outcome", "weights", "propensity"):
         if column.levels:
             raise InputError(
-                f"'{column.name}' must hold numbers, or yes and no, but holds labels.",
+                f"'{column.name}' must hold numbers, or yes and no, but holds labels. `define` can make one of "
+                "them a yes, as `admit = 'Admitted'` does, and `numeric` reads a labelled variable by its codes.",
                 cells=f"One is {column.levels[0]!r}.",
             )
     own = roles.gaps.kept(missing)

@@ -1,5 +1,6 @@
 """What a column's cells mean: numbers, yes or no, time, or categories."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,11 +21,14 @@ NOT_AVAILABLE = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "
 """Missing in any column of a text file or spreadsheet."""
 NO_NUMBER = {*map(str.lower, NOT_AVAILABLE), "none", "-", "–", "—", "--", "?", "..", "n.a.", "missing", "nat"}
 """Missing among numbers and dates."""
+NO_NUMBER |= {"#div/0!", "#value!", "#num!", "#ref!", "#nv", "#wert!", "#zahl!"}  # a spreadsheet's errors
 LARGEST = 1e30
 """Beyond this, the products in a variance could overflow."""
 _PLAIN = {0xA0: " ", 0x200B: None, 0xFEFF: None} | {0xFF01 + offset: chr(0x21 + offset) for offset in range(94)}
 """For invisible spaces and full-width letters. NFKC would go too far: it reads 10³ as 103."""
 YES_NO = {"yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "true": 1.0, "false": 0.0, "t": 1.0, "f": 0.0}
+YES_NO |= {"ja": 1.0, "nein": 0.0, "wahr": 1.0, "falsch": 0.0, "oui": 1.0, "non": 0.0, "vrai": 1.0, "faux": 0.0}
+_MONTH_WITH_POINT = r"(0[1-9]|1[0-2])\.(19|20)\d\d|(19|20)\d\d\.(0[1-9]|1[0-2])"
 _YES_OR_NO = Reading("yes_no")
 ONSETS = Reading("time")
 """Known to be time, in no unit yet: a column that says when something begins, which may be never."""
@@ -194,10 +198,20 @@ def _stored_numbers(name: str, series: pd.Series, style: Style) -> Column | None
 def _written(name: str, series: pd.Series, style: Style) -> Column:
     mark = style.known.decimal or style.decimal
     is_text = isinstance(series.dtype, pd.StringDtype)
+    if is_text and not style.known.declared and _months_with_a_point(series):
+        return _as_periods(categories(name, series, style), style)
     if is_text and (values := amounts.plain_numbers(series, mark, NOT_AVAILABLE)) is not None:
-        return Column(name, values, reading=Reading(decimal=mark))
+        return Column(name, values, reading=Reading(decimal=mark.strip(amounts.IN_DOUBT)))
     codes, labels = distinct(name, series, style)
     return _written_numbers(name, codes, labels, mark, style) or _as_periods(_categories(name, codes, labels), style)
+
+
+def _months_with_a_point(series: pd.Series) -> bool:
+    """As 03.2005 is. No amounts would all have that form."""
+    if not re.fullmatch(_MONTH_WITH_POINT, next((str(cell) for cell in series.array[:5] if pd.notna(cell)), "")):
+        return False
+    written = pd.Series(series.dropna().unique())
+    return len(written) > 2 and bool(written[~written.isin(NOT_AVAILABLE)].str.fullmatch(_MONTH_WITH_POINT).all())
 
 
 def _written_numbers(name: str, codes: Rows, labels: pd.Series, mark: str, style: Style) -> Column | None:
@@ -214,7 +228,7 @@ def _written_numbers(name: str, codes: Rows, labels: pd.Series, mark: str, style
         if found.count() * 2 <= len(cells):
             found, mark = amounts.numbers(name, cells, mark, given=bool(style.known.decimal))
             found = found.fillna(words) if found.count() and found.dropna().isin([0, 1]).all() else found
-            reading = Reading(decimal=mark)
+            reading = Reading(decimal=mark, percent=bool(cells.str.contains("%", regex=False).any()))
     if found.isna().all() and not found.empty:
         return None
     if found.isna().any():

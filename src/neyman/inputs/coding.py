@@ -42,6 +42,9 @@ def code_time(table: Table) -> Column | None:
 
 
 def code_treatments(table: Table, roles: Roles, options: AnalysisOptions) -> tuple[Column, ...]:
+    for labelled in filter(None, map(table.labelled.get, table.named.by_role["treatment"][:1])):
+        named = {"treated": options.treated, "baseline": options.baseline}
+        options = options.model_copy(update={key: level and labelled.as_read(level) for key, level in named.items()})
     if roles.treatment is ONSET and (time := code_time(table)):
         return tuple(_code_onset(one, time, table, options) for one in table.role("treatment"))
     arms = roles.treatment is DISCRETE or options.baseline is not None
@@ -89,7 +92,10 @@ def code_treatment(column: Column, options: AnalysisOptions, order: list[str], a
             "so it has no effect to estimate."
         )
     if len(labels) > MOST_LEVELS:
-        raise InputError(f"The treatment '{column.name}' has {len(labels):,} levels; the limit is {MOST_LEVELS}.")
+        raise InputError(
+            f"The treatment '{column.name}' has {len(labels):,} levels; the limit is {MOST_LEVELS}.",
+            cells=f"It is read as labels, such as {labels[0]!r}.",
+        )
     baseline = _baseline(column.name, ranked, options)
     levels = [baseline, *(level for level in ranked if level != baseline)]
     codes = np.array([levels.index(level) for level in labels], dtype=np.float64)

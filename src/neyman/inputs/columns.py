@@ -16,6 +16,7 @@ from neyman.inputs.expressions.comparing import Comparer
 from neyman.inputs.missing import MISSING
 from neyman.inputs.parallel import over_columns
 from neyman.inputs.source import Source
+from neyman.inputs.value_labels import Labelled
 from neyman.sample import PLAIN_NUMBER, Column, Reading, Vector
 
 T = TypeVar("T")
@@ -37,23 +38,28 @@ class Reader:
     """The columns whose meaning is settled: by the spec, or by an earlier reading."""
     definitions: Definitions = field(default_factory=Definitions)
     new_rows: bool = False
+    labelled: dict[str, Labelled] = field(default_factory=dict)
+    """Those read so far that have codes with labels."""
 
     def __post_init__(self) -> None:
         comparer, known = Comparer(self.asked.dates, known_labels_only=not self.new_rows), self.definitions
-        self.calculator = Calculator(comparer, known.day, known.unit, known.time)
+        self.calculator = Calculator(comparer, known.day, known.unit, known.time, new_rows=self.new_rows)
 
     def each(self, names: Sequence[str], read: Callable[[str, Cells, Style], T], also: Iterable[str] = ()) -> list[T]:
         """`read` of each column, or every refusal at once. The calculator is `also` given some, for a filter."""
         stored, defined = self.definitions.needed_for(names)
         expressions = self.definitions.expressions
         operands = {*also, *(name for one in defined for name in self.definitions.inputs(expressions[one]))}
-        wanted, found = set(names), {}
+        wanted, found = set(names), dict[str, T]()
 
         def take(cells: Cells, name: str, style: Style, final: bool) -> InputError | None:
             if final and name in self.earlier:
                 style = style.like(self.earlier[name])
+                style = _with_proved_mark(style, proved)
+            if labelled := Labelled.of(cells):
+                self.labelled[name], cells = labelled, labelled.cells(as_amounts=style.known.declared)
             if name in operands:
-                self.calculator.add(name, cells, style)
+                self.calculator.add(name, cells, style, labelled)
             try:
                 if final and name in wanted:
                     found[name] = read(name, cells, style)
@@ -61,7 +67,7 @@ class Reader:
                 return refusal
             return None
 
-        columns, style = self._stored(stored)
+        columns, style, proved = self._stored(stored)
         refusals = over_columns(take, columns, stored, repeat(style), (name not in expressions for name in stored))
         if not any(refusals):
             refusals = [take(self.calculator.define(name, expressions[name]), name, Style(), True) for name in defined]
@@ -69,15 +75,15 @@ class Reader:
             raise combined([refusal for refusal in refusals if refusal])
         return [found[name] for name in names]
 
-    def _stored(self, names: Sequence[str]) -> tuple[Iterable[Cells], Style]:
+    def _stored(self, names: Sequence[str]) -> tuple[Iterable[Cells], Style, str]:
         """In a text file, one column can prove the decimal mark of all."""
         source = self.source
         if source.typed or self.asked.decimal:
-            return source.columns(names), Style(source.typed, "", self.asked)
+            return source.columns(names), Style(source.typed, "", self.asked), ""
         if not source.one_mark:
-            return source.columns(names), Style(False, source.decimal, self.asked)
-        columns = list(source.columns(names))
-        return columns, Style(False, decimal_mark(columns) or source.decimal, self.asked)
+            return source.columns(names), Style(False, source.decimal, self.asked), ""
+        proved = decimal_mark(columns := list(source.columns(names)))
+        return columns, Style(False, proved or source.decimal, self.asked), proved
 
     def like_before(self, levels: Mapping[str, tuple[str, ...]]) -> list[Vector]:
         """The values of each column that `levels` names, coded as before. A column of numbers has no levels."""
@@ -93,6 +99,11 @@ class Reader:
             return _amounts(column, self.earlier.get(name, column.reading))
 
         return self.each(list(levels), read)
+
+
+def _with_proved_mark(style: Style, proved: str) -> Style:
+    """A file that proves its own decimal mark is read by it, whatever that of the earlier rows was."""
+    return replace(style, known=replace(style.known, decimal=proved)) if proved and style.known.decimal else style
 
 
 def _coded(column: Column, levels: tuple[str, ...]) -> Vector:

@@ -28,5 +28,5 @@ def hint_of(name: str) -> Hint:
     if len(words) == 1 and _HINT_OF_WORD.get(re.sub("(id|code)$", "", words[0]), "") == "group" != hints[0]:
         return "code"
     if "amount" in hints:
-        return "amount"
+        return "" if hints[-1] == "group" else "amount"  # an age group is in order, and a sales area is not
     return "group" if hints[-1] == "group" else ""

@@ -16,6 +16,8 @@ from neyman.inputs.expressions.calculator import OUTSIDE_PANEL, UNDEFINED, Cause
 from neyman.inputs.fixed_effects import columns_of
 from neyman.inputs.roles import DECLARATIONS, GROUPINGS, Named, Role
 from neyman.inputs.source import Source
+from neyman.inputs.totals import refuse_totals
+from neyman.inputs.value_labels import Labelled
 from neyman.options.analysis import AnalysisOptions
 from neyman.sample import Column, Mask, Origin, Reading, Rows
 
@@ -33,6 +35,7 @@ class Table:
     """The names of those groupings that are absorbed."""
     orders: dict[str, list[str]] = field(default_factory=dict)
     """The levels of each ordered category."""
+    labelled: dict[str, Labelled] = field(default_factory=dict)
     candidates: Mask = field(default_factory=lambda: np.empty(0, dtype=bool))
     origin: Origin = field(default_factory=Origin)
     source_rows: int = 0
@@ -57,6 +60,7 @@ def read_table(source: Source, options: AnalysisOptions, named: Named, earlier: 
     declared |= {name: Reading(declared=True) for name in by_role["numeric"]}
     reader = Reader(source, asked_for(options.decimal, options.dates), declared | dict(earlier), named.definitions)
     _read_columns(table, reader)
+    table.labelled = reader.labelled
     outcome = table.role("outcome")[0]
     table.source_rows = len(outcome.values)
     table.candidates = _filled_rows(table)
@@ -65,12 +69,12 @@ def read_table(source: Source, options: AnalysisOptions, named: Named, earlier: 
         if not table.candidates.any():
             raise InputError(f"rows: The filter keeps none of the {table.source_rows:,} rows.")
     _settle_undefined(table, {name: why for name, why in reader.calculator.causes.items() if name in table.measured})
-    if not outcome.levels and (known := np.flatnonzero(table.candidates & ~np.isnan(outcome.values))).size:
-        for column in table.role("outcome", "counts"):
-            _refuse_total(column, int(known[-1]))
+    refuse_totals(table.role("outcome", "counts"), table.role("treatment", "controls"), table.candidates)
     readings = {name: column.reading for name, column in table.groupings.items()} | reader.calculator.readings
     readings |= {name: column.reading for name, column in table.measured.items()}
     readings = {name: readings[name] for name in named.wanted if name in readings} | readings
+    if step := reader.calculator.step:
+        readings |= {name: replace(readings[name], step=step) for name in by_role["time"]}
     defined = {name: options.define[name] for name in named.definitions.needed_for(named.wanted)[1]}
     table.origin = replace(table.origin, readings=readings, definitions=defined, day=named.definitions.day)
     for effect in columns_of(named.fixed_effects, table.groupings, table.measured):
@@ -132,13 +136,6 @@ def _settle_undefined(table: Table, causes: dict[str, Causes]) -> None:
                 f"define.{name}: It has no value in {count:,} rows, as the logarithm of zero or a division by zero has "
                 "none. Leave those rows out with `rows`, or say what they should get with `if(condition, a, b)`."
             )
-
-
-def _refuse_total(column: Column, last: int) -> None:
-    above, value = column.values[:last], column.values[last]
-    stands_out = abs(value) > 2 * np.fmax.reduce(np.abs(above[-1_000:]), initial=0.0)
-    if stands_out and np.isclose(np.nansum(above), value, 1e-4, 0):
-        raise InputError(f"The last row of '{column.name}' is the sum of the rows above it. Remove the table's total.")
 
 
 def _expand(table: Table, counts: Column) -> None:

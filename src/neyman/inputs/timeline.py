@@ -9,8 +9,8 @@ import pandas as pd
 
 from neyman.errors import InputError
 from neyman.inputs.dates import dates
-from neyman.inputs.period_labels import label_numbers, two_year_spans
 from neyman.inputs.ticks import Step, evenly, on_the_clock, step_of, ticks_of
+from neyman.period_labels import label_numbers, two_year_spans
 from neyman.periods import NEVER, Span, period, period_of_number, periods
 from neyman.sample import PLAIN_NUMBER, Column, Reading, Rows, Vector
 
@@ -40,13 +40,13 @@ class Timeline:
     """Whether the periods are dates, rather than spans that contain dates."""
 
     @classmethod
-    def of(cls, time: Column) -> Self:
+    def of(cls, time: Column, most_periods: int = MOST_PERIODS) -> Self:
         spans, cells = None, time.values
         if time.levels:
             spans = None if two_year_spans(time.levels) else periods(time.levels)
             cells = time.mapped([span.start for span in spans] if spans else _numbers_of_labels(time))
         values, rows, place = np.unique(cells, return_index=True, return_inverse=True)
-        if not 2 <= len(values) <= MOST_PERIODS:
+        if not 2 <= len(values) <= most_periods:
             raise InputError(
                 f"time: did needs from 2 to {MOST_PERIODS} periods, but '{time.name}' has {len(values):,}."
             )

@@ -27,7 +27,7 @@ class Blocks:
         return digest(self.labels, self.grouped)
 
     def rows(self, blocks: tuple[int, ...]) -> Rows:
-        wanted = np.zeros(max(self.labels.max(), *blocks) + 1, dtype=bool)
+        wanted = np.zeros(max([self.labels.max(), *blocks]) + 1, dtype=bool)
         wanted[list(blocks)] = True
         return np.flatnonzero(wanted[self.labels])
 

@@ -32,7 +32,8 @@ def how_read(sample: Sample) -> Section:
 
 def _in_words(reading: Reading) -> str:
     if reading.meaning != "time":
-        return MEANINGS[reading.meaning] + (", with a decimal comma" if reading.decimal == "," else "")
+        meaning = "percentages, as shares (12% is 0.12)" if reading.percent else MEANINGS[reading.meaning]
+        return meaning + (", with a decimal comma" if reading.decimal == "," else "")
     parts = [UNITS.get(reading.unit, f"{reading.unit}s"), reading.dates.replace("_", " ")]
     if reading.unit != "day":
         parts.append("as a trend" if reading.trend else "each a level")

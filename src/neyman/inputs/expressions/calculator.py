@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 
 from neyman.errors import InputError
 from neyman.inputs import engine
-from neyman.inputs.cells import Cells, Style, categories, measure
+from neyman.inputs.cells import Cells, Style, categories, label, measure
 from neyman.inputs.expressions import functions
 from neyman.inputs.expressions.comparing import Comparer
 from neyman.inputs.expressions.lags import Panel
 from neyman.inputs.expressions.syntax import HELP, SHIFTS, TODAY, Expression, function_of
 from neyman.inputs.expressions.terms import Term, literal, operand
+from neyman.inputs.value_labels import Labelled
 from neyman.periods import Span
 from neyman.sample import Column, Mask, Reading
 
@@ -39,21 +40,25 @@ class Calculator:
     day: date | None
     unit: str | None
     time: str | None
+    new_rows: bool = False
     causes: dict[str, Causes] = field(default_factory=dict)
     """Of each column that was defined."""
     _given: dict[str, tuple[Cells, Style]] = field(default_factory=dict)
+    _labelled: dict[str, Labelled | None] = field(default_factory=dict)
     _terms: dict[str, Term] = field(default_factory=dict)
     _arrays: dict[str, pa.Array] = field(default_factory=dict)
     _array_causes: dict[str, Causes] = field(default_factory=dict)
     rows: int = 0
+    step: float = 0.0
+    """The length of a period, once a lag has needed it."""
 
-    def add(self, name: str, cells: Cells, style: Style) -> None:
-        self._given[name], self.rows = (cells, style), len(cells)
+    def add(self, name: str, cells: Cells, style: Style, labelled: Labelled | None = None) -> None:
+        self._given[name], self._labelled[name], self.rows = (cells, style), labelled, len(cells)
         self._terms.pop(name, None)
 
     @property
     def readings(self) -> dict[str, Reading]:
-        return {name: term.column.reading for name, term in self._terms.items() if term.column}
+        return {name: term.column.reading for name, term in self._terms.items() if term.column and not term.labelled}
 
     def define(self, name: str, expression: Expression) -> Cells:
         cells, self.causes[name] = self._evaluated(expression, expression.tree)
@@ -80,6 +85,8 @@ class Calculator:
         for symbol in used:
             cause = np.maximum(cause, self._array_causes[symbol])
         cause[found.is_valid().to_numpy()] = 0
+        if term.labelled:  # a copy of the variable
+            return term.labelled.cells(as_amounts=False), cause
         if term.kind == "time":
             return pd.Series(pd.to_datetime(found.to_numpy(), unit="D").round("ms")), cause
         return found.to_pandas() if term.kind == "label" else found.to_numpy(), cause
@@ -103,7 +110,7 @@ class Calculator:
                 return literal(-number)
             case ast.UnaryOp(ast.USub(), part):
                 return Term(f"(- {inner(part).as_number()})", "number")
-            case ast.UnaryOp(ast.Not(), part):
+            case ast.UnaryOp(ast.Not() | ast.Invert(), part):
                 return Term(f"(NOT {inner(part).as_condition()})", "condition")
             case ast.BoolOp(word, parts):
                 joint = " AND " if isinstance(word, ast.And) else " OR "
@@ -119,6 +126,8 @@ class Calculator:
                 return self._shifted(function_of(node), arguments, expression)
             case ast.Call(ast.Name(), arguments, []):
                 return functions.call(function_of(node), list(map(inner, arguments)))
+            case ast.Tuple():
+                raise InputError("A comma only separates values. Write numbers as 1000 or 61.5.")
         raise InputError(f"An expression cannot run code. {HELP}")
 
     def _compared(self, left: Term, sign: ast.cmpop, right: ast.expr, expression: Expression) -> str:
@@ -135,7 +144,13 @@ class Calculator:
 
     def _column(self, name: str) -> Term:
         if name not in self._terms:
-            self._terms[name] = self._registered(name, *self._given[name], self.causes.get(name))
+            (cells, style), labelled = self._given[name], self._labelled[name]
+            term = self._registered(
+                name, labelled.codes if labelled else cells, Style() if labelled else style, self.causes.get(name)
+            )
+            ordered = isinstance(dtype := cells.dtype, pd.CategoricalDtype) and dtype.ordered and not labelled
+            order = tuple(label(level).strip() for level in pd.Series(cells).cat.categories) if ordered else ()
+            self._terms[name] = replace(term, labelled=labelled, order=order)
         return self._terms[name]
 
     def _registered(self, name: str, cells: Cells, style: Style, causes: Causes | None) -> Term:
@@ -162,7 +177,13 @@ class Calculator:
         time = measure(self.time, cells, replace(style, local=True, codes=False))
         if time.reading.zone and np.any(np.diff(np.unique(time.values)) < 0.9):
             time = measure(self.time, cells, style)
-        return Panel.of(categories(self.unit, *self._given[self.unit], identifier=True) if self.unit else None, time)
+        time = replace(time, reading=replace(time.reading, zone=""))
+        unit = categories(self.unit, *self._given[self.unit], identifier=True) if self.unit else None
+        panel = Panel.of(unit, time, style.known.step)
+        if not self.new_rows:
+            panel.require_mostly_regular(time)
+        self.step = panel.step
+        return panel
 
     def _shifted(self, name: str, arguments: list[ast.expr], expression: Expression) -> Term:
         steps = self._term(arguments[1], expression).constant if len(arguments) == 2 else 1
@@ -172,7 +193,7 @@ class Calculator:
         earlier, outside = self._panel.earlier(steps * SHIFTS[name])
         absent = np.where(outside, OUTSIDE_PANEL, MISSING_INPUT)
         shifted = pd.Series(cells).take(earlier).reset_index(drop=True).mask(earlier < 0)
-        known = Reading("category") if shifted.dtype.kind == "O" else Reading()
+        known = Reading("category") if isinstance(shifted.dtype, pd.StringDtype) else Reading()
         return self._registered(
             f"{name}(…)", shifted, Style(known=known), np.where(earlier < 0, absent, causes[earlier])
         )

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from neyman.errors import InputError, suggest
-from neyman.inputs.cells import YES_NO, Style, label, measure
+from neyman.inputs.cells import Style, label, measure
 from neyman.inputs.dates import numbers_as_dates
 from neyman.inputs.expressions.terms import Term, literal
+from neyman.inputs.value_labels import Labelled
 from neyman.periods import Span, period
 from neyman.sample import Column, Reading
 
@@ -33,6 +34,9 @@ class Comparer:
             return f"({known.finite() if known.kind == 'number' else known.sql} IS {'NOT ' * (sign != '=')}NULL)"
         if left.kind == "label":
             return self._labels(left, sign, right)
+        if left.labelled and isinstance(right.constant, str | bool):
+            right = self._code(str(right.constant), left, left.labelled)
+        _require_same_scale(left, right)
         if isinstance(right.constant, str):
             right = self._written(right.constant, left)
         if "time" in (left.kind, right.kind):
@@ -50,8 +54,17 @@ class Comparer:
     def _labels(self, left: Term, sign: str, right: Term) -> str:
         if right.kind == "number" and left.holds_only_numbers:
             return f"({left.as_number()} {sign} {right.finite()})"
+        if sign not in ("=", "<>") and left.order and isinstance(right.constant, str):
+            ranks = {level.casefold(): rank for rank, level in enumerate(left.order)}
+            if (rank := ranks.get(right.constant.strip().casefold())) is None:
+                raise InputError(
+                    f"No row of {left.name} is {right.constant!r}.", cells=suggest(right.constant, left.order)
+                )
+            return (
+                f"(list_position([{', '.join(literal(one).sql for one in left.order)}], {left.sql}) {sign} {rank + 1})"
+            )
         if sign not in ("=", "<>") or (right.constant is None and right.kind != "label"):
-            raise InputError(f"{left.name} holds categories, so it can only equal a label, or not.")
+            raise InputError(f"{left.name} holds categories with no order, so it can only equal a label, or not.")
         if right.constant is None or left.column is None:
             return f"(lower({left.sql}) {sign} lower(CAST({right.sql} AS VARCHAR)))"
         wanted, levels = label(right.constant).strip(), left.column.levels
@@ -59,6 +72,15 @@ class Comparer:
         if found is None and self.known_labels_only:
             raise InputError(f"No row of {left.name} is {right.constant!r}.", cells=suggest(wanted, levels))
         return f"({left.sql} {sign} {literal(found or wanted).sql})"
+
+    def _code(self, text: str, facing: Term, labelled: Labelled) -> Term:
+        if (code := labelled.code(text)) is not None:
+            return literal(code)
+        if text in ("True", "False") or text.isdecimal():
+            return literal(int(text) if text.isdecimal() else text == "True")
+        if self.known_labels_only:
+            raise InputError(f"No row of {facing.name} is {text!r}.", cells=suggest(text, labelled.code_of))
+        return literal(float("inf"))
 
     def _written(self, text: str, facing: Term) -> Term:
         """Text that faces a number or a time."""
@@ -70,7 +92,7 @@ class Comparer:
         found = measure(text, pd.Series([text]), style)
         value = float(found.values[0])
         if found.levels or np.isnan(value):
-            wanted = "date or period" if facing.kind == "time" else f"number, nor one of {', '.join(YES_NO)}"
+            wanted = "date or period" if facing.kind == "time" else "number, nor yes or no"
             raise InputError(f"{text!r} is compared with {facing.name}, but is no {wanted}.")
         if found.reading.meaning != "time":
             return literal(int(text) if text.isdecimal() else value)
@@ -80,6 +102,13 @@ class Comparer:
     def moment(self, term: Term) -> Term:
         """A date in quotes, where only a time would make sense."""
         return self._written(term.constant, Term("", "time")) if isinstance(term.constant, str) else term
+
+
+def _require_same_scale(left: Term, right: Term) -> None:
+    if not (left.column and left.column.reading.percent and isinstance(value := right.constant, int | float)):
+        return
+    if abs(value) > max(1, np.nanmax(np.abs(left.column.values))):
+        raise InputError(f"{left.name} is read as shares, in which 12% is 0.12. Write '{value:g}%' or {value / 100:g}.")
 
 
 def _as_time(term: Term, facing: Term) -> Term:
@@ -92,6 +121,8 @@ def _as_time(term: Term, facing: Term) -> Term:
         return literal(period(digits[:4] if len(digits) == 4 else f"{digits[:4]}-{digits[4:]}") or Span.of_day(start))
     if term.column and not term.column.levels and numbers_as_dates(term.column.values) is not None:
         return Term(_days_of_digits(term.sql, term.column), "time")
+    if term.constant is None and facing.constant is not None:
+        raise InputError(f"{term.name} is compared with a date, but does not hold dates or periods.")
     raise InputError(
         f"{facing.name} is a time, but {term.name} that it is compared with is not. "
         "Write a date as '2024-01-31', and a period as 2024, '2024Q1' or '2024-01'."

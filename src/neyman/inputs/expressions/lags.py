@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from neyman.errors import InputError
-from neyman.inputs.dates import numbers_as_dates
-from neyman.periods import periods
+from neyman.inputs.timeline import Timeline
 from neyman.sample import Column, Mask, Rows, Vector
+
+TICKS_IN_ONE = 39 * 10**6
+"""It makes whole numbers of twelfths, of fifty-seconds, and of decimals."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,14 +19,32 @@ class Panel:
     unit: Vector
     period: Vector
     """Counted so that neighbouring periods are 1 apart. Either is NaN where a row does not say."""
+    step: float
+    """The mean length of a period, in days or in the column's own numbers."""
 
     @classmethod
-    def of(cls, unit: Column | None, time: Column) -> Self:
-        panel = cls(np.zeros(len(time.values)) if unit is None else unit.values, _period_numbers(time))
+    def of(cls, unit: Column | None, time: Column, earlier_step: float = 0.0) -> Self:
+        """Periods are as long as they were for earlier rows, of which these may be a few."""
+        period, step = _period_numbers(time)
+        if earlier_step and step:
+            if step < 0.7 * earlier_step:
+                raise InputError(f"The periods of '{time.name}' are shorter than those that the lags were defined on.")
+            period, step = period * round(step / earlier_step), earlier_step
+        panel = cls(np.zeros(len(time.values)) if unit is None else unit.values, period, step)
         if repeated := int(panel._known().index.duplicated().sum()):
             which = f"'{unit.name}' and '{time.name}'" if unit else f"'{time.name}' (is `unit` missing?)"
             raise InputError(f"A lag needs one row for each unit and period, but {repeated:,} rows repeat a {which}.")
         return panel
+
+    def require_mostly_regular(self, time: Column) -> None:
+        """If most rows lack the period before theirs, the step was misjudged, or the times are uneven."""
+        earlier, outside = self.earlier(1)
+        if np.count_nonzero((earlier < 0) & ~outside) > np.count_nonzero(~outside) / 2:
+            raise InputError(
+                f"The times in '{time.name}' are uneven. The longest step that fits them all is {self.step:.3g}"
+                f"{' days' if time.reading.unit else ''}, and most rows have no row that much earlier. Give `time` as "
+                "dates or as a count of periods, or leave out the stray times."
+            )
 
     def earlier(self, steps: int) -> tuple[Rows, Mask]:
         """For each row, the earlier one or -1; and whether the wanted period lies outside all of its unit's."""
@@ -39,39 +59,13 @@ class Panel:
         return pd.Series(rows, pd.MultiIndex.from_arrays([self.unit[rows], self.period[rows]]))
 
 
-def _period_numbers(time: Column) -> Vector:
+def _period_numbers(time: Column) -> tuple[Vector, float]:
     """A period is the longest step that all the times are whole steps apart by: two years, in a biennial survey."""
-    values, is_date = time.values, time.reading.meaning == "time"
-    if time.levels:
-        if (spans := periods(time.levels)) is None:
-            raise InputError(f"time: The order of the labels in '{time.name}' is unknown. Give numbers or dates.")
-        values = time.mapped([span.start for span in spans])
-    elif not is_date and (written := numbers_as_dates(values)) is not None:
-        values, is_date = written, True
-    codes, times = pd.factorize(values, sort=True)
-    ticks = _calendar_ticks(times) if is_date else _number_ticks(times)
-    ticks = (ticks - ticks[:1].sum()).astype(np.int64)
-    return np.append(ticks / max(np.gcd.reduce(ticks), 1), np.nan)[codes]
-
-
-def _number_ticks(times: Vector) -> Vector:
-    """Fractions may be rounded twelfths or the like, such as 2020.083 for February."""
-    for parts in (1, 12, 52):
-        if np.allclose(times * parts, np.round(times * parts), rtol=0, atol=0.0006 * parts):
-            return np.round(times * parts)
-    return np.round(times * 1e6)
-
-
-def _calendar_ticks(days: Vector) -> Vector:
-    """The distinct times, in order, counted in the coarsest of months, weeks, working days and seconds that fits."""
-    moments = pd.to_datetime(days, unit="D").round("s")
-    months = (moments.year * 12 + moments.month).to_numpy()
-    if len(days) < 2 or (np.diff(days).min() >= 26 and np.diff(months).min() > 0 and np.any(np.diff(days) % 7)):
-        return np.asarray(months, dtype=np.float64)
-    if np.all(moments.day_of_year % 7 == 1) and moments.day_of_year.max() < 365:  # Stata's weeks
-        return np.asarray(moments.year * 52 + moments.day_of_year // 7, dtype=np.float64)
-    if np.any(days % 1):
-        return np.round(days * 86_400)
-    if moments.day_of_week.max() < 5 and np.diff(days).min() == 1:
-        return np.busday_count("1970-01-01", moments.to_numpy().astype("datetime64[D]")).astype(np.float64)
-    return days
+    numbers, known = np.full(len(time.values), np.nan), np.flatnonzero(~np.isnan(time.values))
+    if len(pd.unique(time.values[known])) < 2:
+        return np.where(np.isnan(time.values), np.nan, 0.0), 0.0
+    timeline = Timeline.of(time.take(known), most_periods=len(known))
+    ticks = np.round((timeline.ticks - timeline.ticks[0]) * TICKS_IN_ONE).astype(np.int64)
+    steps = ticks / np.gcd.reduce(ticks)
+    numbers[known] = steps[timeline.period]
+    return numbers, float(np.ptp(timeline.values if timeline.days is None else timeline.days) / steps[-1])

@@ -17,10 +17,10 @@ _TOKENS = re.compile(
       | (?:\b(?:date|timestamp)\s+(?='\d))? '(?P<single>(?:[^']|'')*)' | "(?P<double>[^"]*)"
       | (?P<unquoted>\d{4}-\d\d?-\d\d?(?:[T ]\d\d:\d\d(?::\d\d)?)?|\d{4}-?[qmwh]\d\d?|0\d+)(?![\w.])
       | (?P<number>\d[\w.]*) | `(?P<ticked>[^`]*)` | (?P<word>[^\W\d][\w.]*(?<!\.))(?P<called>\s*\()?
-      | (?P<sign>&+|\|+|<>|\^|\#|(?<![=!<>])=(?!=))""",
+      | (?P<sign>&+|\|+|<>|!(?!=)|\^|\#|(?<![=!<>])=(?!=))""",
     re.VERBOSE | re.IGNORECASE,
 )
-_SIGNS = {"&": " and ", "|": " or ", "=": "==", "<": "!=", "^": "**", "#": "?"}
+_SIGNS = {"&": " and ", "|": " or ", "=": "==", "<": "!=", "^": "**", "#": "?", "!": " not "}
 _WORDS = {"true": "True", "false": "False", "null": "None", "none": "None"}
 _WORDS |= {word: word for word in ("and", "or", "not", "in", "is")}
 _CASE = {"case": "f_if(", "when": ",", "then": ",", "else": ",", "end": ")"}

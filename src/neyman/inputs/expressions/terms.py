@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from neyman.errors import InputError
 from neyman.inputs.cells import Cells, Style, distinct
+from neyman.inputs.value_labels import Labelled
 from neyman.periods import Span, periods
 from neyman.sample import Column
 
@@ -27,6 +28,10 @@ class Term:
     in_utc: str = ""
     """A time with a zone has `sql` for its own clock, and this for the moment itself."""
     single_precision: bool = False
+    labelled: Labelled | None = None
+    """If it is a variable's codes."""
+    order: tuple[str, ...] = ()
+    """Of its labels, if they have one."""
 
     @property
     def name(self) -> str:
@@ -48,6 +53,9 @@ class Term:
     def as_condition(self) -> str:
         if self.kind in ("condition", "null"):
             return self.sql
+        if self.labelled and self.labelled.says_yes_or_no:
+            yes, no = (self.labelled.code(word) for word in ("yes", "no"))
+            return f"({self.sql} = {yes})" if no is None else f"({self.sql} <> {no})"
         if self.column and self.column.reading.meaning == "yes_no":
             return f"({self.sql} = 1)"
         raise InputError(f"Expected something that is true or false, found {self.name}. Compare it with a value.")

@@ -10,11 +10,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
 from neyman.errors import InputError, counted
 from neyman.inputs import engine, limits
+from neyman.inputs.amounts import IN_DOUBT, decimal_mark
 from neyman.inputs.files import decoded
 from neyman.inputs.formats.stored import HEAD, Stored, header_row
 from neyman.inputs.source import Spelling
@@ -46,7 +48,7 @@ def delimited(file: File) -> Stored:
     top = header_row(rows)
     below = [row for row in rows[top + 1 : top + 21] if any(row)]
     titles = ends[top]
-    names = _names(rows[top], below, numbered_by_r="".join(head[titles : titles + 1]).startswith('"1"'))
+    names = _names(rows[top], below, named_by_r=all(line.startswith('"') for line in head[titles : titles + 2]))
     start = len("".join(head[:titles]).encode())
     columns = zip(*(row for row in below if len(row) == len(names)), strict=True)
     fractions = {j for j, cells in enumerate(columns) if any(map(_LONG_FRACTION.fullmatch, cells))}
@@ -65,7 +67,15 @@ def delimited(file: File) -> Stored:
                 _require_whole_rows(content, dialect, len(names), titles)
         return list(table.columns)
 
-    return Stored(names, read, Spelling(typed=False, decimal="." if fractions or dialect.separator == "," else ""))
+    return Stored(names, read, Spelling(typed=False, decimal="." if fractions else _likely_mark(dialect, below)))
+
+
+def _likely_mark(dialect: Dialect, rows: list[list[str]]) -> str:
+    """For when the columns used do not settle it. Those not used may."""
+    if dialect.separator == ",":
+        return "."
+    cells = pd.Series([cell for row in rows for cell in row[:25]], dtype="str")
+    return decimal_mark([cells]) or (IN_DOUBT if dialect.separator == ";" else "")
 
 
 def _lines(content: bytes) -> Iterator[str]:
@@ -87,6 +97,8 @@ def _dialect(head: list[str]) -> Dialect:
         return max(Counter(len(row) for row in dialect.rows(head) if len(row) > 1).values(), default=0)
 
     usual = max(map(Dialect, "\t;|,"), key=regularity)
+    if regularity(usual) * 2 < len(head) and regularity(Dialect(" ")) >= len(head) - 1 > 0:  # as R's write.table has it
+        usual = Dialect(" ")
     sample = "\n".join(line.rstrip("\r\n") for line in head)
     if f"{usual.separator}'" not in sample and '\\"' not in sample:
         return usual
@@ -98,12 +110,13 @@ def _dialect(head: list[str]) -> Dialect:
     return max(sniffed, usual, key=regularity)
 
 
-def _names(header: list[str], below: list[list[str]], *, numbered_by_r: bool) -> list[str]:
-    """The header, mended if R left its row numbers unnamed, or if only it or only the rows end with a separator."""
+def _names(header: list[str], below: list[list[str]], *, named_by_r: bool) -> list[str]:
+    """The header, mended if R left its row names unnamed, or if only it or only the rows end with a separator."""
     names = [name.strip() for name in header]
     if below and all(row[len(names) :] == [""] for row in below):
         return [*names, ""]
-    if numbered_by_r and all(len(row) == len(names) + 1 for row in below):
+    distinct = len({row[0] for row in below}) == len(below)
+    if named_by_r and distinct and below and all(len(row) == len(names) + 1 for row in below):
         return ["", *names]
     if below and not names[-1] and all(len(row) == len(names) - 1 for row in below):
         return names[:-1]

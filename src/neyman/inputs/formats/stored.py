@@ -10,6 +10,7 @@ from importlib import import_module
 from types import ModuleType, NoneType
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from neyman.errors import InputError, suggest
@@ -58,6 +59,15 @@ def one_table(tables: Mapping[str, Any], sheet: str | None) -> Any:
     if sheet is not None and sheet not in tables:
         raise InputError(f"The file has no table '{sheet}'. {suggest(sheet, tables)}")
     return tables[sheet or next(iter(tables))]
+
+
+def in_periods(counts: pd.Series, per_year: int) -> pd.Series:
+    """Half-years, quarters, months or weeks since the year 0, as Stata shows them."""
+    letter = {2: "h", 4: "q", 12: "m", 52: "w"}[per_year]
+    known = {
+        count: f"{int(count // per_year)}{letter}{int(count % per_year) + 1}" for count in counts.dropna().unique()
+    }
+    return counts.map(known).astype("str")
 
 
 def column_of(values: Sequence[Any]) -> pa.Array:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from neyman.errors import InputError
+from neyman.period_labels import label_numbers
 from neyman.periods import periods
 from neyman.sample import Column, Rows, Sample, Vector
 
@@ -35,11 +36,9 @@ def _moments_of(column: Column) -> Vector | None:
         return column.values
     if spans := periods(column.levels):
         return column.mapped([span.start for span in spans])
-    if all(re.fullmatch(r"-?\d+(\.\d+)?", label) for label in column.levels):
-        return column.mapped([float(label) for label in column.levels])
-    if all(re.match(r"\d{4}-\d\d-\d\d", label) for label in column.levels):
-        return column.mapped(np.argsort(np.argsort(column.levels)).tolist())
-    return None
+    if numbers := label_numbers(column.levels):
+        return column.mapped(numbers)
+    return column.values if column.reading.meaning == "time" else None  # an ordered category
 
 
 def period_numbers(time: Column) -> Rows:
