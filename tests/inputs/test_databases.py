@@ -118,7 +118,7 @@ def test_an_interval_is_a_length_of_time(url, cells):
 
 @everywhere
 def test_a_query_without_rows_is_refused(url, quick):
-    with pytest.raises(InputError, match="Only 0 of 0 rows"):
+    with pytest.raises(InputError, match="but no rows"):
         quick(url, query="select price as y, paid as d, id from orders where id < 0", controls="id")
 
 

@@ -63,6 +63,8 @@ def read_table(source: Source, options: AnalysisOptions, named: Named, earlier: 
     table.labelled = reader.labelled
     outcome = table.role("outcome")[0]
     table.source_rows = len(outcome.values)
+    if not table.source_rows:
+        raise InputError("The data have a header, but no rows.")
     table.candidates = _filled_rows(table)
     if named.filter:
         table.candidates &= reader.calculator.keeps(named.filter)
