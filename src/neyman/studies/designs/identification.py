@@ -65,6 +65,16 @@ def mediated(rng: Generator, n: int = 1000, p: int = 10) -> Draw:
     return draw.with_columns({"m": m}, mediator="m")
 
 
+def moderated(rng: Generator, n: int = 1000, p: int = 10) -> Draw:
+    """`mediated` with a varying effect: P(M = 1) = Λ(1.5D − 1 + h/2), Y = M(1 + x₁/2 + v/2) + h + v + u."""
+    x = normal_controls(rng, n, p)
+    h, v = confounder(x), rng.standard_normal(n)
+    d = coin(rng, h / 2 + v)
+    m = coin(rng, 1.5 * d - 1 + h / 2)
+    y = m * (1 + x[:, 0] / 2 + v / 2) + h + v + rng.standard_normal(n)
+    return observed(x, d, y, _moderated_effect(), "front_door").with_columns({"m": m}, mediator="m")
+
+
 def staggered(rng: Generator, units: int = 500, p: int = 10) -> Draw:
     """First treated in period 3, 5 or never of 6, with odds exp(h/2) : 1 : 1.
 
@@ -89,6 +99,11 @@ def _mediated_effect() -> float:
 
 
 @cache
+def _moderated_effect() -> float:
+    return expectation(lambda x: (expit(confounder(x) / 2 + 0.5) - expit(confounder(x) / 2 - 1)) * (1 + x[:, 0] / 2))
+
+
+@cache
 def _staggered_effect() -> float:
     """The mean over all treated periods of all units."""
     share = expectation(lambda x: expit(confounder(x) / 2 - np.log(2)))
@@ -96,4 +111,4 @@ def _staggered_effect() -> float:
     return float(EFFECT * np.average((lengths + 1) / 2, weights=shares * lengths))
 
 
-DESIGNS = by_name(instrument, compliers, dose, thin, mediated, staggered)
+DESIGNS = by_name(instrument, compliers, dose, thin, mediated, moderated, staggered)
