@@ -43,6 +43,10 @@ class Effect:
     confidence_set: list[tuple[float | None, float | None]] | None = None
     """For a set that is empty, in pieces or unbounded, with None for an open end."""
     index: Index | None = field(default=None, compare=False)
+    df: float | None = None
+    """The interval's degrees of freedom, where few clusters or rows carry the effect."""
+    skew_corrected: bool | None = None
+    """True if the interval allows for a small arm's rare or skewed outcome, and so is not symmetric."""
 
     def to_dict(self) -> dict[str, Any]:
         always = ("estimate", "se", "ci_low", "ci_high", "p_value")

@@ -123,8 +123,21 @@ class Solved:
         return solve_repeats(self.sample, self.crossed, score, self.options)
 
 
+def outcome_residual(sample: Sample, crossed: CrossFit) -> Vector | None:
+    """The outcome less its fit in the row's own arm, or less its first fit where that arm has none."""
+    fitted = None
+    for name, mean in crossed.means.items():
+        if mean.target is sample.outcome:
+            values = crossed.predictions[name]
+            fitted = values if fitted is None or mean.where is None else np.where(mean.where.values, values, fitted)
+    return None if fitted is None else sample.outcome.values - fitted
+
+
 def solve_repeats(sample: Sample, crossed: Sequence[CrossFit], score: Score, options: CrossFitOptions) -> Solved:
     averaged = options.averaged
-    solutions = [solve(score(sample, one.predictions), sample.w, one.folds if averaged else None) for one in crossed]
+    solutions = []
+    for one in crossed:
+        solution = solve(score(sample, one.predictions), sample.w, one.folds if averaged else None)
+        solutions.append(replace(solution, held_out=not sample.fixed_effects, residual=outcome_residual(sample, one)))
     by_split = [with_errors(solution, sample, small_sample=options.small_sample) for solution in solutions]
     return Solved(sample, crossed, score, options, solutions, by_split, median(by_split))

@@ -12,7 +12,8 @@ from neyman.evidence.cross_fitting import Arms
 from neyman.evidence.general import Comparisons
 from neyman.methods.crossfit import Solved
 from neyman.methods.features import numeric
-from neyman.methods.inference import infer, joined, median, pointwise
+from neyman.methods.inference import Estimates, joined, median, pointwise, solve, with_errors
+from neyman.methods.inference.arms import arms_of
 from neyman.methods.inference.contrasts import logarithms, ratios
 from neyman.methods.learners import gram
 from neyman.methods.scores.doubly_robust import Target, arm_means
@@ -36,10 +37,12 @@ def comparisons(sample: Sample, options: AnalysisOptions) -> Comparisons:
         if (residuals.std(axis=0) > 1e-6 * targets.std(axis=0)).all():
             fits.append(("OLS", residuals, width))
     by_estimator = {}
+    uninstrumented = replace(sample, instruments=(), assigned=sample.assigned if sample.fixed_effects else ())
     for label, values, controls in fits:
         with suppress(InputError):
             moment = regression(effects_of(*sample.treatments), values[:, 0], values[:, 1:], sample.w)
-            found = infer(moment, sample, small_sample=options.small_sample)
+            solution = replace(solve(moment, sample.w), residual=values[:, 0])
+            found = with_errors(solution, uninstrumented, small_sample=options.small_sample)
             if options.small_sample:
                 found = replace(found, covariance=found.covariance * sample.n / (sample.n - controls))
             by_estimator[label] = pointwise(found, options.level)
@@ -49,7 +52,7 @@ def comparisons(sample: Sample, options: AnalysisOptions) -> Comparisons:
 def arms(solved: Solved, target: Target) -> Arms:
     """With the risk ratio for a yes/no outcome. Its interval is symmetric in logarithms."""
     means = solved.with_score(lambda sample, predictions: joined(arm_means(sample, predictions, target)))
-    effects, risk_ratios = means.effects, []
+    effects, risk_ratios = pointwise(_with_own_skews(means.estimates, solved), solved.options.level), []
     count = len(effects) // 2
     if solved.sample.outcome.binary and all((split.estimate > 0).all() for split in means.by_split):
         by_split = [logarithms(ratios(split, range(count), range(count, 2 * count))) for split in means.by_split]
@@ -57,6 +60,18 @@ def arms(solved: Solved, target: Target) -> Arms:
             ratio, low, high = (None if x is None else math.exp(x) for x in (log.estimate, log.ci_low, log.ci_high))
             risk_ratios.append(Effect(log.name, ratio, None, low, high))
     return Arms(effects[:count], effects[count:], risk_ratios)
+
+
+def _with_own_skews(means: Estimates, solved: Solved) -> Estimates:
+    """An effect's skew is that of its smaller arm's mean. The other mean has none."""
+    skew = solved.estimates.skew
+    if skew is None:
+        return replace(means, skew=None)
+    treated_is_small = np.zeros((len(skew), 1), dtype=bool)
+    for position in np.flatnonzero(skew.any(axis=1)).tolist():
+        if found := arms_of(solved.solutions[0], solved.sample, position):
+            treated_is_small[position] = found.treated.sum() < found.baseline.sum()
+    return replace(means, skew=np.vstack([skew * treated_is_small, -skew * ~treated_is_small]))
 
 
 def _residuals(sample: Sample, targets: Matrix) -> Matrix:

@@ -34,7 +34,7 @@ def evidence(solved: Solved) -> Iterator[Evidence]:
         yield Splits(effects, float(np.std([split.estimate[0] for split in solved.by_split], ddof=1)))
     for position, cluster in enumerate(sample.clusters):
         count = len(np.unique(cluster.values))
-        yield Clusters(cluster.name, position, count, effective_clusters(solved.solutions[0], cluster))
+        yield Clusters(cluster.name, position, count, effective_clusters(solved.solutions[0], cluster, sample))
 
 
 def learners(sample: Sample, crossed: Sequence[CrossFit]) -> Learners:

@@ -11,6 +11,7 @@ from neyman.methods.crossfit import Solved
 from neyman.methods.diagnostics.overlap import determined, no_overlap
 from neyman.methods.inference import Moment, joint
 from neyman.methods.inference.anderson_rubin import JointScores, robust_sets
+from neyman.methods.inference.reduced_form import ReducedForm
 from neyman.methods.inference.variance import absorbed_factor
 from neyman.methods.inference.weak_instruments import InstrumentScores, effective_f
 from neyman.methods.scores import Predictions, compliers
@@ -42,7 +43,12 @@ def first_stage(solved: Solved, residuals: Callable[[Sample, Predictions], Resid
         return FirstStage(strength, count, effects, [], "", False, wald.withheld)
 
     together = len(effects) == 1 and 1 < count <= sample.unit_count / UNITS_PER_INSTRUMENT
-    scores = [(JointScores if together else InstrumentScores).of(*split, sample, inflation) for split in splits]
+    scores: list[JointScores | InstrumentScores | ReducedForm] = []
+    for split, solution in zip(splits, solved.solutions, strict=True):
+        reduced = None
+        if options.small_sample:
+            reduced = ReducedForm.where_needed(*split, sample, residual=solution.residual, held_out=solution.held_out)
+        scores.append(reduced or (JointScores if together else InstrumentScores).of(*split, sample, inflation))
     robust, leads = robust_sets(scores, effects, wald, options.level), min(strength) < strong_enough(count)
     tests = [one.overidentification(wald.estimate[0]) for one in scores if isinstance(one, JointScores)]
     p_values = [p for p in tests if p is not None]

@@ -5,7 +5,7 @@ weak the instruments are (Stock and Wright 2000).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median_high
 from typing import Self
@@ -14,8 +14,17 @@ import numpy as np
 from scipy.special import chdtrc, chdtri
 
 from neyman.estimation import Effect
-from neyman.methods.inference.variance import Estimates
-from neyman.methods.inference.weak_instruments import InstrumentScores, Pieces, clustered_squares, orthonormal, with_set
+from neyman.methods.inference.intervals import pointwise
+from neyman.methods.inference.reduced_form import ReducedForm
+from neyman.methods.inference.variance import Estimates, median
+from neyman.methods.inference.weak_instruments import (
+    InstrumentScores,
+    Pieces,
+    clustered_squares,
+    merged,
+    orthonormal,
+    with_set,
+)
 from neyman.sample import Matrix, Sample, Vector
 
 
@@ -60,7 +69,7 @@ class JointScores:
             np.block([[one, zero], [zero, form[1, :, 1]]]),
         )
         ends = self.scale * roots[np.isfinite(roots) & (roots.imag == 0)].real
-        return _merged([gap for gap, inside in _gaps(ends.tolist(), self.scale) if self.statistic(inside) <= critical])
+        return merged([gap for gap, inside in _gaps(ends.tolist(), self.scale) if self.statistic(inside) <= critical])
 
     def overidentification(self, theta: float) -> float | None:
         """The p-value of Hansen's (1982) test that the instruments agree, from the least S near the estimate."""
@@ -74,12 +83,19 @@ class JointScores:
 
 
 def robust_sets(
-    splits: Sequence[JointScores | InstrumentScores], effects: list[Effect], guide: Estimates | None, level: float
+    splits: Sequence[JointScores | InstrumentScores | ReducedForm],
+    effects: list[Effect],
+    guide: Estimates | None,
+    level: float,
 ) -> list[Effect]:
     """The effects with sets that hold however weak the instruments are. For several, `guide` says where to look."""
     if len(effects) == 1 or guide is None:
         pieces = majority([one.confidence_set(level) for one in splits])
-        return [with_set(effects[0], pieces, median_high(one.p_value(np.zeros(1)) for one in splits))]
+        effect = with_set(effects[0], pieces, median_high(one.p_value(np.zeros(1)) for one in splits))
+        if reduced := [one.found for one in splits if isinstance(one, ReducedForm)]:
+            on_outcome = pointwise(median(reduced), level)[0]
+            effect = replace(effect, df=on_outcome.df, skew_corrected=on_outcome.skew_corrected)
+        return [effect]
     each = (one for one in splits if isinstance(one, InstrumentScores))
     ranges = [one.projections(level, guide.estimate, guide.covariance) for one in each]
     return [with_set(effect, majority(sets), None) for effect, *sets in zip(effects, *ranges, strict=True)]
@@ -92,7 +108,7 @@ def majority(sets: Sequence[Pieces]) -> Pieces:
     def votes(gap: tuple[float, float]) -> int:
         return sum(any(low <= gap[0] and gap[1] <= high for low, high in pieces) for pieces in sets)
 
-    return _merged([gap for gap, _ in _gaps(ends, 1.0) if 2 * votes(gap) >= len(sets)])
+    return merged([gap for gap, _ in _gaps(ends, 1.0) if 2 * votes(gap) >= len(sets)])
 
 
 def _gaps(ends: list[float], reach: float) -> list[tuple[tuple[float, float], float]]:
@@ -101,12 +117,3 @@ def _gaps(ends: list[float], reach: float) -> list[tuple[tuple[float, float], fl
     beyond = reach + 2 * max(map(abs, cuts), default=0.0)
     points = [(low + high) / 2 for low, high in pairwise([-beyond, *cuts, beyond])]
     return list(zip(pairwise([-np.inf, *cuts, np.inf]), points, strict=True))
-
-
-def _merged(pieces: Pieces) -> Pieces:
-    merged: Pieces = []
-    for low, high in pieces:
-        if merged and merged[-1][1] == low:
-            low = merged.pop()[0]
-        merged.append((low, high))
-    return merged

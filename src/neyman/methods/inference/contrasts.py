@@ -11,8 +11,14 @@ from neyman.sample import Matrix, Vector
 
 
 def contrasts(found: Estimates, index: tuple[Index, ...], weights: Matrix) -> Estimates:
-    """A weighted sum of the estimates for each row of `weights`."""
-    return _derived(found, index, weights @ found.estimate, weights)
+    """A weighted sum of the estimates for each row of `weights`. Their skews add as if they were independent."""
+    derived = _derived(found, index, weights @ found.estimate, weights)
+    if found.skew is None:
+        return derived
+    parts = weights**2 * found.se**2
+    total = parts.sum(axis=1, keepdims=True)
+    shares = np.divide(parts, total, out=np.ones_like(parts), where=total > 0)
+    return replace(derived, skew=(shares * weights) @ found.skew)
 
 
 def ratios(found: Estimates, above: Sequence[int], below: Sequence[int]) -> Estimates:
@@ -28,6 +34,11 @@ def logarithms(found: Estimates) -> Estimates:
 
 
 def _derived(found: Estimates, index: tuple[Index, ...], values: Vector, gradient: Matrix) -> Estimates:
+    """Each has the least degrees of freedom of the estimates that it is made of."""
+    effective_df = None
+    if found.effective_df is not None:
+        effective_df = np.where(gradient != 0, found.effective_df, found.effective_df.max()).min(axis=1)
     influence = None if found.influence is None else found.influence @ gradient.T
     covariance = gradient @ found.covariance @ gradient.T
-    return replace(found, index=index, estimate=values, covariance=covariance, influence=influence)
+    df = found.df if effective_df is None else float(effective_df.min())
+    return Estimates(index, values, covariance, df, found.withheld, influence, effective_df)

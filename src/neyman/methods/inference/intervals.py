@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from neyman.estimation import Effect
+from neyman.methods.inference.skewness import SkewedError
 from neyman.methods.inference.variance import Estimates
 from neyman.sample import Vector
 
 DRAWS = 20_000
 BLOCK = 1_000
+FEWEST_DF_FOR_DRAWS = 20
 
 
 def critical_value(level: float, df: float) -> float:
@@ -23,6 +26,8 @@ def pointwise(estimates: Estimates, level: float) -> list[Effect]:
     if estimates.withheld:
         values = zip(estimates.index, estimates.estimate.tolist(), strict=True)
         return [Effect(index.name, value, index=index) for index, value in values]
+    if estimates.effective_df is not None or estimates.skew is not None:
+        return [_in_small_sample(estimates, position, level) for position in range(len(estimates.index))]
     reach = critical_value(level, estimates.df)
     p_values = 2 * stdtr(estimates.df, -_statistics(estimates))
     rows = zip(estimates.index, estimates.estimate.tolist(), estimates.se.tolist(), p_values.tolist(), strict=True)
@@ -35,10 +40,15 @@ def joint(estimates: Estimates, level: float, seed: int) -> list[Effect]:
     This is the multiplier bootstrap of Chernozhukov, Chetverikov and Kato (2013), with one normal multiplier ξ
     per cluster. Given the data, Σξᵍcᵍ is exactly normal with the estimated covariance, so it is drawn from that
     law, at a cost that does not depend on the rows. Draws are studentised to match t(df).
+
+    That treats the correlations as known, and all the errors as too small or too large together. With few degrees
+    of freedom or a skew neither holds, so the band is then Bonferroni's and the p-values are Holm's.
     """
     effects = pointwise(estimates, level)
     if len(effects) == 1 or estimates.withheld:
         return effects
+    if estimates.df < FEWEST_DF_FOR_DRAWS or estimates.effective_df is not None or estimates.skew is not None:
+        return bonferroni(partial(pointwise, estimates), level)
     statistics = _statistics(estimates)
     order = np.argsort(statistics, kind="stable")
     values, vectors = np.linalg.eigh(estimates.correlation[np.ix_(order, order)])
@@ -81,6 +91,16 @@ def bonferroni(effects_at: Callable[[float], list[Effect]], level: float) -> lis
         one if one.p_value is None else replace(one, joint_low=band.ci_low, joint_high=band.ci_high, p_adjusted=p)
         for one, band, p in zip(effects, wide, adjusted.tolist(), strict=True)
     ]
+
+
+def _in_small_sample(estimates: Estimates, position: int, level: float) -> Effect:
+    """One effect with its own degrees of freedom and skew, which it names."""
+    index, estimate, se = estimates.index[position], float(estimates.estimate[position]), float(estimates.se[position])
+    df, skew = float(estimates.df_by_effect[position]), estimates.skew_by_effect[position]
+    error = SkewedError(se, df, float(skew.min()), float(skew.max()))
+    below, above = error.reach(level)
+    effect = Effect(index.name, estimate, se, estimate + below, estimate + above, error.p_value(-estimate), index=index)
+    return replace(effect, df=None if estimates.effective_df is None else df, skew_corrected=bool(skew.any()) or None)
 
 
 def _statistics(estimates: Estimates) -> Vector:

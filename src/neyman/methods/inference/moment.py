@@ -59,6 +59,12 @@ class Solution:
     """wψ / Σw·slope: the estimate's error is about the sum of each column."""
     leverage: Matrix
     """w·slope / Σw·slope: each row's share of the information."""
+    held_out: bool = False
+    """Whether no row's residual comes from a fit that saw its cluster."""
+    residual: Vector | None = None
+    """What the controls leave of the outcome. Without it, skewness is judged from the outcome itself."""
+    compared: Matrix | None = None
+    """For a sample without treatments: positive in the rows that each effect's treated rows are compared with."""
 
 
 def solve(moment: Moment, weights: Vector, folds: Rows | None = None) -> Solution:

@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from neyman.estimation import Effect
-from neyman.methods.inference.variance import totals
+from neyman.methods.inference.groupings import totals
 from neyman.sample import Matrix, Sample, Vector
 
 Pieces = list[tuple[float, float]]
@@ -56,7 +56,7 @@ class InstrumentScores:
 
     def confidence_set(self, level: float) -> Pieces:
         """For one treatment."""
-        return _along(self._forms(level), np.array([1.0, 0.0]), np.array([0.0, -1.0]))
+        return along(self._forms(level), np.array([1.0, 0.0]), np.array([0.0, -1.0]))
 
     def projections(self, level: float, centre: Vector, covariance: Matrix) -> list[Pieces]:
         """For several treatments: the range of each effect over the joint set, so that all hold at once.
@@ -67,7 +67,7 @@ class InstrumentScores:
         spread = np.random.default_rng(0).standard_normal((LINES, count)) @ np.linalg.cholesky(covariance).T
         low, high = np.full(count, np.inf), np.full(count, -np.inf)
         for direction in np.vstack([covariance / np.sqrt(np.diag(covariance))[:, None], spread]):
-            if pieces := _along(forms, np.append(1.0, -centre), np.append(0.0, -direction)):
+            if pieces := along(forms, np.append(1.0, -centre), np.append(0.0, -direction)):
                 moves = direction != 0
                 ends = centre[moves] + np.outer([pieces[0][0], pieces[-1][1]], direction[moves])
                 low[moves] = np.minimum(low[moves], ends.min(axis=0))
@@ -124,7 +124,18 @@ def clustered_squares(scores: Matrix, sample: Sample) -> Matrix:
     return np.asarray(sum(part.T @ part for part in parts))
 
 
-def _along(forms: Matrix, origin: Vector, direction: Vector) -> Pieces:
+def merged(pieces: Pieces) -> Pieces:
+    """The union of any intervals."""
+    union: Pieces = []
+    for low, high in sorted(pieces):
+        if union and union[-1][1] >= low:
+            start, end = union.pop()
+            low, high = start, max(end, high)
+        union.append((low, high))
+    return union
+
+
+def along(forms: Matrix, origin: Vector, direction: Vector) -> Pieces:
     """The t at which u = origin + t·direction has u'Aⱼu = aⱼt² + 2bⱼt + cⱼ ≤ 0 for every j.
 
     A parabola that opens upwards allows only the interval between its roots; one that opens downwards forbids it.

@@ -75,4 +75,4 @@ def _regress(setting: Setting, residuals: Matrix, controls: int, options: LassoO
     setting.inflation(controls)  # too many controls explain everything, and that is the cause to name
     setting.require_variation(residuals[1:])
     y, d = setting.unweighted(residuals[0]), setting.unweighted(residuals[1:])
-    return setting.infer(regression(setting.effects, y, d, setting.sample.w), controls, options)
+    return setting.infer(regression(setting.effects, y, d, setting.sample.w), controls, options, y)

@@ -14,6 +14,7 @@ from neyman.estimation import Effect
 from neyman.evidence.instruments import SelectedFirstStage
 from neyman.methods.inference import Estimates, joint
 from neyman.methods.inference.anderson_rubin import robust_sets
+from neyman.methods.inference.reduced_form import ReducedForm
 from neyman.methods.inference.variance import absorbed_factor, too_few_clusters
 from neyman.methods.inference.weak_instruments import STRONG, InstrumentScores, effective_f, orthonormal
 from neyman.methods.lasso.candidates import Span, vanishes
@@ -107,7 +108,7 @@ def wald(setting: Setting, residuals: Residuals, instruments: Matrix, options: L
     y, d, z = map(setting.unweighted, (residuals.outcome, residuals.treatments, instruments))
     if len(residuals.used) < len(setting.effects) or not identified(d, z, setting.sample.w):
         return None
-    return setting.infer(instrumented(setting.effects, y, d, z, setting.sample.w), residuals.controls, options)
+    return setting.infer(instrumented(setting.effects, y, d, z, setting.sample.w), residuals.controls, options, y)
 
 
 def first_stage(
@@ -128,7 +129,13 @@ def first_stage(
     inflation = setting.inflation(residuals.controls) * absorbed_factor(sample) if options.small_sample else 1.0
     estimates = wald(setting, residuals, residuals.fitted, options)
     strength = effective_f(d, used, sample, inflation) if estimates else np.zeros(len(index))
-    scores = InstrumentScores.of(y, d, z, sample, inflation)
+    reduced = None
+    if options.small_sample:
+        for_controls = setting.inflation(residuals.controls)
+        reduced = ReducedForm.where_needed(
+            y, d, z, setting.for_errors, residual=y, held_out=False, inflation=for_controls
+        )
+    scores = reduced or InstrumentScores.of(y, d, z, sample, inflation)
     effects = joint(estimates, options.level, options.seed) if estimates else [Effect(one.name, None) for one in index]
     withheld = estimates.withheld if estimates else too_few_clusters(sample)
     robust, guide = effects, estimates

@@ -11,7 +11,7 @@ from neyman.errors import InputError
 from neyman.estimation import Index
 from neyman.evidence.selection import Selected
 from neyman.methods.fixed_effects import absorb
-from neyman.methods.inference import Estimates, Moment, infer
+from neyman.methods.inference import Estimates, Moment, solve, with_errors
 from neyman.methods.lasso.candidates import Background, Candidates, vanishes
 from neyman.methods.lasso.cross_validation import cross_validated_lasso
 from neyman.methods.lasso.fit import Lasso
@@ -48,6 +48,8 @@ class Setting:
     controls: Candidates
     everything: Candidates
     """The controls, and then the instruments."""
+    for_errors: Sample
+    """The sample with its instruments cleared of any fixed effects, so that errors can count the clusters that vary."""
 
     @classmethod
     def of(cls, sample: Sample, threads: int = 1) -> Self:
@@ -71,7 +73,8 @@ class Setting:
                 raise InputError(f"'{column.name}' {cause}, so nothing can be estimated.")
         everything = Candidates.of((*within.controls, *within.instruments), background)
         effects = effects_of(*sample.treatments)
-        return cls(sample, cleared[0], effects, cleared[1:], everything.first(len(within.controls)), everything)
+        controls, for_errors = everything.first(len(within.controls)), replace(sample, instruments=within.instruments)
+        return cls(sample, cleared[0], effects, cleared[1:], controls, everything, for_errors)
 
     @property
     def background(self) -> Background:
@@ -117,10 +120,11 @@ class Setting:
             )
         return (background.n - background.absorbed) / (background.freedom - controls)
 
-    def infer(self, moment: Moment, controls: int, options: LassoOptions) -> Estimates:
-        """Solve a moment on residuals that cost this many controls."""
+    def infer(self, moment: Moment, controls: int, options: LassoOptions, outcome: Vector | None = None) -> Estimates:
+        """Solve a moment on residuals that cost this many controls. `outcome` is the outcome's."""
         inflation = self.inflation(controls)
-        found = infer(moment, self.sample, small_sample=options.small_sample)
+        solution = replace(solve(moment, self.sample.w), residual=outcome)
+        found = with_errors(solution, self.for_errors, small_sample=options.small_sample)
         return replace(found, covariance=inflation * found.covariance) if options.small_sample else found
 
 
