@@ -69,6 +69,8 @@ def grid(table: Sequence[dict[str, Any]], level: float) -> tuple[list[tuple[str,
             return interval(row, key, PAIRS[key][0])
         if key.startswith("p_") and isinstance(row.get(key), float) and row[key] < 1e-4:
             return "< 0.0001"
+        if key == "df" and isinstance(row.get(key), float):
+            return f"{row[key]:,.1f}"
         return number(row.get(key), 2 if key.startswith("p_") else 4)
 
     headings = [(heading(key), not any(isinstance(row.get(key), str | list) for row in table)) for key in keys]
@@ -88,12 +90,23 @@ def answer(result: Report) -> str:
     in_points = bool(result.diagnostics.get("yes_no_outcome"))
     shown = _times(effect.to_dict(), 100.0 if in_points else 1.0)
     bounds = "no interval" if interval(shown) == "–" else f"{result.level * 100:g}% interval {interval(shown)}"
+    bounds = ", ".join([bounds, *allowances(effect)])
     subject = result.findings.subject.format(effect=effect.name, outcome=result.outcome)
     if effect.estimate is None:
         return f"The {subject} has no estimate ({bounds})."
     units = "percentage points" if in_points else result.diagnostics.get("units", "")
     size = f"{number(shown['estimate'])} {units}".strip()
     return f"The {subject} is estimated at {size} ({bounds})."
+
+
+def allowances(effect: Effect) -> list[str]:
+    """What sets this effect's interval apart from the usual one."""
+    phrases = []
+    if effect.df is not None:
+        phrases.append(f"on {effect.df:,.1f} effective degrees of freedom")
+    if effect.skew_corrected:
+        phrases.append("corrected for a small arm's skewness")
+    return phrases
 
 
 def _times(value: Any, factor: float) -> Any:

@@ -13,7 +13,6 @@ from neyman.evidence.general import Comparisons
 from neyman.methods.crossfit import Solved
 from neyman.methods.features import numeric
 from neyman.methods.inference import Estimates, joined, median, pointwise, solve, with_errors
-from neyman.methods.inference.arms import arms_of
 from neyman.methods.inference.contrasts import logarithms, ratios
 from neyman.methods.learners import gram
 from neyman.methods.scores.doubly_robust import Target, arm_means
@@ -63,15 +62,12 @@ def arms(solved: Solved, target: Target) -> Arms:
 
 
 def _with_own_skews(means: Estimates, solved: Solved) -> Estimates:
-    """An effect's skew is that of its smaller arm's mean. The other mean has none."""
-    skew = solved.estimates.skew
-    if skew is None:
+    """An arm's mean is skewed as the outcome is. So each takes the part of the effect's skew that has that sign."""
+    if (skew := solved.estimates.skew) is None:
         return replace(means, skew=None)
-    treated_is_small = np.zeros((len(skew), 1), dtype=bool)
-    for position in np.flatnonzero(skew.any(axis=1)).tolist():
-        if found := arms_of(solved.solutions[0], solved.sample, position):
-            treated_is_small[position] = found.treated.sum() < found.baseline.sum()
-    return replace(means, skew=np.vstack([skew * treated_is_small, -skew * ~treated_is_small]))
+    outcome, both = solved.sample.outcome.values, np.vstack([skew, -skew[:, ::-1]])
+    to_the_right = np.mean((outcome - outcome.mean()) ** 3) > 0
+    return replace(means, skew=both.clip(min=0) if to_the_right else both.clip(max=0))
 
 
 def _residuals(sample: Sample, targets: Matrix) -> Matrix:

@@ -18,7 +18,8 @@ def contrasts(found: Estimates, index: tuple[Index, ...], weights: Matrix) -> Es
     parts = weights**2 * found.se**2
     total = parts.sum(axis=1, keepdims=True)
     shares = np.divide(parts, total, out=np.ones_like(parts), where=total > 0)
-    return replace(derived, skew=(shares * weights) @ found.skew)
+    pulls = shares * weights
+    return replace(derived, skew=pulls.clip(min=0) @ found.skew + pulls.clip(max=0) @ found.skew[:, ::-1])
 
 
 def ratios(found: Estimates, above: Sequence[int], below: Sequence[int]) -> Estimates:

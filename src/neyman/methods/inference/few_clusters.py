@@ -54,8 +54,9 @@ def adjustment(
 def calibration(shares: Shares, variances: Vector, leverage: Vector, *, held_out: bool) -> tuple[float, float]:
     """The degrees of freedom, and the factor on the jackknife's error.
 
-    The jackknife divides a residual by 1 − leverage; one that is `held_out` is already divided by 1 − h. Two arms
-    combine by Welch's (1947) rule, which leans little on their being equally noisy.
+    The jackknife divides a residual by 1 − leverage; one that is `held_out` is already divided by 1 − h. Fits on few
+    clusters add noise that the law leaves out, so a held-out error is never reduced. Two arms combine by Welch's
+    (1947) rule, which leans little on their being equally noisy.
     """
     count, variances = len(variances), variances / variances.sum()
     parts = [np.ones(count, dtype=bool)] if shares.apart is None else [shares.apart, ~shares.apart]
@@ -72,4 +73,6 @@ def calibration(shares: Shares, variances: Vector, leverage: Vector, *, held_out
         if law.mean > 1e-9 and law.square > 0:
             mean += law.mean
             spread += law.mean**2 / law.df()
-    return (mean**2 / spread, mean**-0.5) if mean else (1.0, 1.0)
+    if not mean:
+        return 1.0, 1.0
+    return mean**2 / spread, max(mean**-0.5, 1.0) if held_out else mean**-0.5

@@ -97,7 +97,7 @@ def _in_small_sample(estimates: Estimates, position: int, level: float) -> Effec
     """One effect with its own degrees of freedom and skew, which it names."""
     index, estimate, se = estimates.index[position], float(estimates.estimate[position]), float(estimates.se[position])
     df, skew = float(estimates.df_by_effect[position]), estimates.skew_by_effect[position]
-    error = SkewedError(se, df, float(skew.min()), float(skew.max()))
+    error = SkewedError(se, df, *skew.tolist())
     below, above = error.reach(level)
     effect = Effect(index.name, estimate, se, estimate + below, estimate + above, error.p_value(-estimate), index=index)
     return replace(effect, df=None if estimates.effective_df is None else df, skew_corrected=bool(skew.any()) or None)

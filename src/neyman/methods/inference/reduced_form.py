@@ -49,9 +49,7 @@ class ReducedForm:
     def p_value(self, theta: Vector) -> float:
         u, skew = np.append(1.0, -theta), self.found.skew_by_effect[0]
         se = float(np.sqrt(max(u @ self.found.covariance @ u, 0.0)))
-        return SkewedError(se, self.found.df, float(skew.min()), float(skew.max())).p_value(
-            -float(u @ self.found.estimate)
-        )
+        return SkewedError(se, self.found.df, *skew.tolist()).p_value(-float(u @ self.found.estimate))
 
     def confidence_set(self, level: float) -> Pieces:
         """With u = (1, −θ), the effect on y − dθ is m = u'effects, and θ is in the set if m² + mbc ≤ t²u'Vu."""

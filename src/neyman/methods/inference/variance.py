@@ -11,7 +11,7 @@ from neyman.methods.inference.few_clusters import adjustment
 from neyman.methods.inference.groupings import absorbed_factor, nested, totals
 from neyman.methods.inference.moment import Moment, Solution, solve
 from neyman.methods.inference.shares import effective_clusters, lone_switcher
-from neyman.methods.inference.skewness import skews
+from neyman.methods.inference.small_arms import skews
 from neyman.sample import Matrix, Sample, Vector
 
 __all__ = ["Estimates", "absorbed_factor", "effective_clusters", "fewest_clusters", "infer", "infer_splits", "median"]
@@ -35,7 +35,7 @@ class Estimates:
     effective_df: Vector | None = None
     """Each effect's own degrees of freedom, where few clusters carry some effect."""
     skew: Matrix | None = None
-    """Where a small arm has a skewed outcome: for each effect, two estimates of its third cumulant over its second."""
+    """Where a small arm has a skewed outcome: for each effect, the least and the greatest rate b of `skewness`."""
 
     @property
     def df_by_effect(self) -> Vector:
@@ -73,7 +73,7 @@ def with_errors(solution: Solution, sample: Sample, *, small_sample: bool) -> Es
     (MacKinnon, Nielsen and Webb 2023). Two-way clusters add both covariances (Chiang et al. 2022).
 
     Where few clusters carry an effect, `small_sample` also gives it its own degrees of freedom (`few_clusters`), and
-    where a small arm has a skewed outcome, a skew (`skewness`).
+    where a small arm has a skewed outcome, a skew (`small_arms`).
     """
     covariance = np.zeros((len(solution.index),) * 2)
     if not small_sample:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from neyman.evidence import general as evidence
+from neyman.options.analysis import AnalysisOptions
 from neyman.report.content import Details, Figures, Section, row, rows_by
 from neyman.report.readings import how_read
 from neyman.report.sections import say, warn_if
@@ -110,11 +111,14 @@ def _withheld(found: evidence.Withheld, _: object) -> Details:
 
 
 @say.register
-def _clusters(found: evidence.Clusters, _: object) -> Details:
+def _clusters(found: evidence.Clusters, options: AnalysisOptions) -> Details:
     key = "clusters_2" if found.position else "clusters"
     text = f"'{found.name}' has {found.count:,} clusters, which carry as much information as "
     text += f"{found.effective:,.1f} equal ones."
-    warnings = warn_if(found.effective < 10, f"{text} With so few, the interval may cover less often than it says.")
+    caution = "the interval may cover less often than it says."
+    if options.small_sample and not options.resamples:
+        caution = "the interval is wide, and leans on their shocks being about normal."
+    warnings = warn_if(found.effective < 10, f"{text} With so few, {caution}")
     figures = {key: found.count, f"effective_{key}": found.effective}
     return Details(warnings, figures, {key: Section("Clusters", text, printed=True)})
 
