@@ -127,7 +127,7 @@ def outcome_residual(sample: Sample, crossed: CrossFit) -> Vector | None:
     """The outcome less its fit in the row's own arm, or less its first fit where that arm has none."""
     fitted = None
     for name, mean in crossed.means.items():
-        if mean.target is sample.outcome:
+        if mean.target is sample.outcome and name in crossed.predictions:
             values = crossed.predictions[name]
             fitted = values if fitted is None or mean.where is None else np.where(mean.where.values, values, fitted)
     return None if fitted is None else sample.outcome.values - fitted

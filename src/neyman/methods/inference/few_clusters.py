@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtrit
 
-from neyman.methods.inference.groupings import totals
+from neyman.methods.inference.groupings import absorbed_factor, blocks_of, totals
 from neyman.methods.inference.jackknife_law import JackknifeLaw
 from neyman.methods.inference.moment import Solution
 from neyman.methods.inference.shares import Shares, shares_of, switchers
@@ -36,15 +36,21 @@ def adjustment(
     adjusted = False
     for cluster, leverage in ways:
         sizes = totals(sample.w[:, None], cluster)[:, 0]
+        blocks = blocks_of(sample, cluster, len(sizes))
         for position, own in enumerate(leverage.T):
             shares = shares_of(solution, sample, position, cluster, own)
             variances = shares.values * sizes
-            if variances.sum() ** 2 > MANY * (variances @ variances):
+            if not blocks and variances.sum() ** 2 > MANY * (variances @ variances):
                 continue
-            if cluster is not None and sample.fixed_effects:
-                shares = Shares(shares.values, switchers(sample, cluster, position))
+            changing = switchers(sample, cluster, position) if cluster else None
+            if changing is not None:
+                shares = Shares(shares.values, changing)
             expected = shares.values if sample.instruments else own
             own_df, own_scale = calibration(shares, variances, expected, held_out=solution.held_out)
+            if blocks and changing is not None and not changing.any():
+                # Whole clusters are compared within blocks, and each block's mean takes up one of them.
+                left = max(len(sizes) - blocks - 1, 1) / (len(sizes) - 1)
+                own_df, own_scale = max(own_df * left, 1.0), own_scale / min(left * absorbed_factor(sample), 1.0) ** 0.5
             own_df, own_scale = min(own_df, df[position]), own_scale if len(ways) == 1 else 1.0
             if own_scale * stdtrit(own_df, 0.975) > NEGLIGIBLE * stdtrit(usual_df, 0.975):
                 df[position], scale[position], adjusted = own_df, own_scale, True

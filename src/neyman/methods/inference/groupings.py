@@ -26,6 +26,27 @@ def absorbed_factor(sample: Sample) -> float:
     return rows / max(rows - absorbed, 1)
 
 
+def blocks_of(sample: Sample, cluster: Column | None, clusters: int) -> int:
+    """The most levels of a fixed effect that holds whole clusters, several to a level, as a trial's pairs do."""
+    most = 0
+    for effect in sample.fixed_effects:
+        if (
+            cluster is not None
+            and effect.name != cluster.name
+            and _starts_nested(cluster, effect)
+            and nested(cluster, effect)
+        ):
+            levels = int(np.count_nonzero(np.bincount(effect.codes)))
+            most = max(most, levels if levels < clusters else 0)
+    return most
+
+
+def _starts_nested(inner: Column, outer: Column) -> bool:
+    """A look at the first rows, which spares most pairs of columns a pass over all."""
+    first = np.arange(min(len(inner.values), 10_000))
+    return nested(inner.take(first), outer.take(first))
+
+
 def nested(inner: Column, outer: Column) -> bool:
     """Whether each level of `inner` comes with only one value of `outer`."""
     codes = inner.codes

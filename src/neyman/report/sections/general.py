@@ -117,7 +117,7 @@ def _clusters(found: evidence.Clusters, options: AnalysisOptions) -> Details:
     text += f"{found.effective:,.1f} equal ones."
     caution = "the interval may cover less often than it says."
     if options.small_sample and not options.resamples:
-        caution = "the interval is wide, and leans on their shocks being about normal."
+        caution = "any interval is wide, and leans on their shocks being about normal."
     warnings = warn_if(found.effective < 10, f"{text} With so few, {caution}")
     figures = {key: found.count, f"effective_{key}": found.effective}
     return Details(warnings, figures, {key: Section("Clusters", text, printed=True)})

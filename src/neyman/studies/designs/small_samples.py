@@ -49,6 +49,14 @@ def treated_clusters(
     return observed(x, d, y, effect, "ate").with_columns({"site": cluster}, cluster="site")
 
 
+def paired_clusters(rng: Generator, pairs: int = 10, spread: float = 0.8, effect: float = 0.0) -> Draw:
+    """`treated_clusters` with one cluster of each pair treated, and the pair as a fixed effect."""
+    draw = treated_clusters(rng, 2 * pairs, pairs, spread, effect=effect)
+    pair = draw.frame["site"].to_numpy() % pairs
+    draw = replace(draw, frame=draw.frame.assign(y=draw.frame["y"] + rng.standard_normal(pairs)[pair]))
+    return draw.with_columns({"pair": pair}, method="plr", fixed_effects="pair")
+
+
 def encouraged_clusters(rng: Generator, clusters: int = 30, treated: int = 4, effect: float = 0.0) -> Draw:
     """`treated_clusters` as an instrument z: D = [2z − 1 + v > 0], where v is also in the outcome."""
     draw = treated_clusters(rng, clusters, treated)
@@ -124,5 +132,5 @@ def rare_among_offered(rng: Generator, n: int = 1500, offered: int = 80, effect:
     return observed(x, d, y, effect, "late").with_columns({"z": z}, instruments="z")
 
 
-DESIGNS = by_name(unequal_clusters, treated_clusters, encouraged_clusters, few_switchers, few_adopters)
-DESIGNS |= by_name(rare_events, skewed_spending, rare_among_offered)
+DESIGNS = by_name(unequal_clusters, treated_clusters, paired_clusters, encouraged_clusters, few_switchers)
+DESIGNS |= by_name(few_adopters, rare_events, skewed_spending, rare_among_offered)
