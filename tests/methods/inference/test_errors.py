@@ -41,7 +41,12 @@ def test_textbook_covariances_match_statsmodels(seed, ways):
 
 @given(st.integers(0, 10_000))
 def test_the_small_sample_rule_is_the_leave_one_cluster_out_jackknife(seed):
-    x, y, w, (group, _) = regression_data(seed, k=1)
+    _, y, _, _ = regression_data(seed, k=1)
+    x, w, group = (
+        np.random.default_rng(seed).choice([-1.0, 1.0], (240, 1)),
+        np.tile([1.0, 2.0], 120),
+        np.arange(240) // 12,
+    )
     ours = estimates(x, y, w, [group], small_sample=True)
     left_out = np.array([sm.WLS(y[group != g], x[group != g], w[group != g]).fit().params[0] for g in set(group)])
     count = len(left_out)
