@@ -68,7 +68,7 @@ CASES = {
 def wild_bootstrap_rejects(draw, rng):
     """The restricted wild cluster bootstrap of least squares' t statistic, with Webb's weights and 399 draws."""
     frame = draw.frame
-    columns = frame[["y", "d", "x1", "x2"]].assign(constant=1.0)
+    columns = frame[["y", "d", *draw.spec["controls"]]].assign(constant=1.0)
     if "unit" in frame:
         columns = columns.join(pd.get_dummies(frame.period, dtype=float))
         columns -= columns.groupby(frame.unit).transform("mean")
