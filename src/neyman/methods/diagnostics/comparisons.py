@@ -12,7 +12,7 @@ from neyman.evidence.cross_fitting import Arms
 from neyman.evidence.general import Comparisons
 from neyman.methods.crossfit import Solved
 from neyman.methods.features import numeric
-from neyman.methods.inference import infer, joined, median, pointwise
+from neyman.methods.inference import Estimates, joined, median, pointwise, solve, with_errors
 from neyman.methods.inference.contrasts import logarithms, ratios
 from neyman.methods.learners import gram
 from neyman.methods.scores.doubly_robust import Target, arm_means
@@ -36,10 +36,12 @@ def comparisons(sample: Sample, options: AnalysisOptions) -> Comparisons:
         if (residuals.std(axis=0) > 1e-6 * targets.std(axis=0)).all():
             fits.append(("OLS", residuals, width))
     by_estimator = {}
+    uninstrumented = replace(sample, instruments=(), assigned=sample.assigned if sample.fixed_effects else ())
     for label, values, controls in fits:
         with suppress(InputError):
             moment = regression(effects_of(*sample.treatments), values[:, 0], values[:, 1:], sample.w)
-            found = infer(moment, sample, small_sample=options.small_sample)
+            solution = replace(solve(moment, sample.w), residual=values[:, 0])
+            found = with_errors(solution, uninstrumented, small_sample=options.small_sample)
             if options.small_sample:
                 found = replace(found, covariance=found.covariance * sample.n / (sample.n - controls))
             by_estimator[label] = pointwise(found, options.level)
@@ -49,7 +51,7 @@ def comparisons(sample: Sample, options: AnalysisOptions) -> Comparisons:
 def arms(solved: Solved, target: Target) -> Arms:
     """With the risk ratio for a yes/no outcome. Its interval is symmetric in logarithms."""
     means = solved.with_score(lambda sample, predictions: joined(arm_means(sample, predictions, target)))
-    effects, risk_ratios = means.effects, []
+    effects, risk_ratios = pointwise(_with_own_skews(means.estimates, solved), solved.options.level), []
     count = len(effects) // 2
     if solved.sample.outcome.binary and all((split.estimate > 0).all() for split in means.by_split):
         by_split = [logarithms(ratios(split, range(count), range(count, 2 * count))) for split in means.by_split]
@@ -57,6 +59,15 @@ def arms(solved: Solved, target: Target) -> Arms:
             ratio, low, high = (None if x is None else math.exp(x) for x in (log.estimate, log.ci_low, log.ci_high))
             risk_ratios.append(Effect(log.name, ratio, None, low, high))
     return Arms(effects[:count], effects[count:], risk_ratios)
+
+
+def _with_own_skews(means: Estimates, solved: Solved) -> Estimates:
+    """An arm's mean is skewed as the outcome is. So each takes the part of the effect's skew that has that sign."""
+    if (skew := solved.estimates.skew) is None:
+        return replace(means, skew=None)
+    outcome, both = solved.sample.outcome.values, np.vstack([skew, -skew[:, ::-1]])
+    to_the_right = np.mean((outcome - outcome.mean()) ** 3) > 0
+    return replace(means, skew=both.clip(min=0) if to_the_right else both.clip(max=0))
 
 
 def _residuals(sample: Sample, targets: Matrix) -> Matrix:
