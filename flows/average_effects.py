@@ -1,13 +1,15 @@
 """Doubly robust average effects of a discrete treatment."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from neyman.estimation import Estimation
+from neyman.estimation import Estimation, Evidence
 from neyman.method import DISCRETE, NO_ABSORPTION, USUAL, Feature, Method, Roles
+from neyman.methods.diagnostics import counterparts
 from neyman.methods.scores.doubly_robust import Target, moment, nuisances
 from neyman.methods.sensitivity import parts
 from neyman.options.cross_fitting import Pooling, PropensityOptions
@@ -60,7 +62,10 @@ class AverageOptions(OnTreatedOptions):
 
 def average_effect(sample: Sample, options: OnTreatedOptions) -> Estimation:
     """The doubly robust average effect of a treatment with a few levels, on all rows or on the treated."""
-    target = options.target
+    target, evidence = options.target, list[Evidence]()
+    if target.within_overlap:
+        sample, left_out = counterparts.with_counterparts(sample, on_treated=target.on_treated)
+        evidence += left_out
     splits = split_folds(sample, options)
     scored = nuisances(sample, target)
     needed = nuisances(sample, Target()) if options.confounding else scored  # the bounds need the outcome in every arm
@@ -68,7 +73,7 @@ def average_effect(sample: Sample, options: OnTreatedOptions) -> Estimation:
     crossed = residualize(sample, fit_nuisances(sample, means, splits, options), options)
     solved = estimate_score(sample, crossed, partial(moment, target=target), options)
     effects = bootstrap(solved, options)
-    evidence = diagnose_average(solved, target)
+    evidence += diagnose_average(solved, target)
     if options.by_row:
         from neyman.tasks.heterogeneity import heterogeneity  # numba is slow to import
 
@@ -78,11 +83,18 @@ def average_effect(sample: Sample, options: OnTreatedOptions) -> Estimation:
     return Estimation(estimands.average(target.population, trim=target.trim), effects, evidence)
 
 
+def _require_counterparts(sample: Sample, options: OnTreatedOptions) -> Iterator[Evidence]:
+    if not (target := options.target).within_overlap:
+        advice = counterparts.BY_TRIMMING
+        yield from counterparts.require_counterparts(sample, options, on_treated=target.on_treated, advice=advice)
+
+
 ATT = Method(
     name="att",
     options=OnTreatedOptions,
     roles=Roles(treatment=DISCRETE),
     supports=USUAL | {Feature.KNOWN_PROPENSITY, Feature.SENSITIVITY, Feature.SHUFFLES},
+    waivable=(_require_counterparts,),
     body=average_effect,
     instead={
         "treatment": "Use `method: plr`.",

@@ -1,13 +1,15 @@
 """Effects that vary between rows, by an honest causal forest on cross-fitted residuals."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 from neyman.errors import InputError
-from neyman.estimation import Estimation
+from neyman.estimation import Estimation, Evidence
 from neyman.evidence.general import SavedFile
 from neyman.inputs import checks
 from neyman.method import USUAL, YES_NO_OR_NUMBER, Feature, Method, Roles
+from neyman.methods.diagnostics.counterparts import require_counterparts
 from neyman.methods.heterogeneity.averages import moment, nuisances
 from neyman.methods.heterogeneity.limits import require_modifiers, require_studiable
 from neyman.methods.heterogeneity.scores import Scores
@@ -73,6 +75,10 @@ def _adjusting_for_modifiers(sample: Sample, options: ForestOptions) -> Sample:
     return sample
 
 
+def _require_counterparts(sample: Sample, options: ForestOptions) -> Iterator[Evidence]:
+    return require_counterparts(_adjusting_for_modifiers(sample, options), options)
+
+
 def _require_growable(sample: Sample, options: ForestOptions) -> None:
     if _growth(options).by_arm and not sample.treatments[0].binary:
         raise InputError(f"`forest: {options.forest}` needs a treatment with two levels. Leave `forest` out.")
@@ -86,6 +92,7 @@ CAUSAL_FOREST = Method(
     roles=Roles(treatment=YES_NO_OR_NUMBER),
     supports=USUAL | {Feature.KNOWN_PROPENSITY, Feature.GROUPS, Feature.SAVED_MODEL},
     checks=(require_studiable, require_modifiers, _require_growable),
+    waivable=(_require_counterparts,),
     body=row_effects,
     instead={
         "treatment": "Choose one treatment, or two of its levels with `rows`.",

@@ -13,6 +13,7 @@ from neyman.estimation import Estimation
 from neyman.evidence.general import CompleteCases
 from neyman.evidence.robustness import Placebos, Sensitivity, Shuffles
 from neyman.inputs.missing import incomplete
+from neyman.methods.diagnostics.possible_effect import require_possible
 from neyman.methods.sensitivity.bounds import benchmark
 from neyman.options.analysis import Confounding
 from neyman.sample import Column, Rows, Sample
@@ -26,6 +27,8 @@ SHUFFLING = 0x5A0F
 def questioned(found: Estimation, sample: Sample, analysis: Analysis) -> Estimation:
     options = analysis.options
     plain = replace(analysis, options=options.model_copy(update={"sensitivity": None, "benchmark": ()}))
+    if sample.instruments:
+        found = found.adding(*require_possible(sample, found.effects))
     if options.graph:
         from neyman.methods.graphs.verdict import summarise  # networkx is slow to import
 

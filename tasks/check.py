@@ -3,9 +3,11 @@
 import numpy as np
 
 from neyman.errors import InputError
-from neyman.evidence.general import Waived
+from neyman.estimation import Evidence
 from neyman.inputs import checks
+from neyman.methods.diagnostics.assignment_split import require_designed_split
 from neyman.methods.diagnostics.resamples import require_resamplable
+from neyman.methods.diagnostics.separate_treatments import require_separate
 from neyman.methods.heterogeneity.limits import require_studiable
 from neyman.sample import Sample
 from neyman.spec import ESSENTIAL, Analysis, why_unread
@@ -13,9 +15,11 @@ from neyman.tasks.step import step
 
 
 @step("check data")
-def check(sample: Sample, analysis: Analysis) -> list[Waived]:
-    waived = checks.check(_complete(sample), analysis.options)
+def check(sample: Sample, analysis: Analysis) -> list[Evidence]:
+    waived: list[Evidence] = [*checks.check(_complete(sample), analysis.options)]
     require_usable(sample, analysis)
+    for waivable in (require_designed_split, *analysis.method.waivable):
+        waived += waivable(sample, analysis.options)
     return waived
 
 
@@ -34,6 +38,7 @@ def require_usable(sample: Sample, analysis: Analysis) -> None:
     if options.missing == "weight" and not method.roles.gaps.weighted:
         raise InputError(f"missing: {method.name} cannot weight for missing outcomes. Use `drop` or `indicator`.")
     method.require_usable(sample, options)
+    require_separate(sample)
     if options.by_row:
         require_studiable(sample, options)
     if analysis.resamples:

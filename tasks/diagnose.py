@@ -2,7 +2,7 @@
 
 from neyman.estimation import Evidence
 from neyman.methods.crossfit import Solved
-from neyman.methods.diagnostics import fits, instrument_strength, overlap
+from neyman.methods.diagnostics import counterparts, fits, instrument_strength, overlap
 from neyman.methods.diagnostics.comparisons import arms, comparisons
 from neyman.methods.scores.doubly_robust import Target
 from neyman.tasks.step import Step, step
@@ -24,14 +24,25 @@ def diagnose(solved: Solved, *, plot_residuals: bool = False) -> list[Evidence]:
 @step("diagnose")
 def diagnose_average(solved: Solved, target: Target) -> list[Evidence]:
     sample, first = solved.sample, solved.crossed[0]
+    waived = list(overlap.require_variation(sample, first, solved.options))
+    if not target.within_overlap:
+        waived += counterparts.require_fitted_counterparts(
+            sample, first.predictions, solved.options, on_treated=target.on_treated, advice=counterparts.BY_TRIMMING
+        )
     return [
-        *overlap.require_variation(sample, first, solved.options),
+        *waived,
         arms(solved, target),
         comparisons(sample, solved.options),
         overlap.clipping(solved, target),
         overlap.weighted_balance(sample, first, target),
         *fits.evidence(solved),
     ]
+
+
+@step("diagnose")
+def diagnose_front_door(solved: Solved) -> list[Evidence]:
+    evidence, fitted = diagnose(solved), solved.crossed[0].predictions
+    return [*counterparts.require_fitted_counterparts(solved.sample, fitted, solved.options), *evidence]
 
 
 @step("diagnose")

@@ -11,7 +11,7 @@ from neyman.errors import InputError
 from neyman.estimation import Evidence
 from neyman.evidence.general import RowTable
 from neyman.methods.crossfit import CrossFit, Solved
-from neyman.methods.diagnostics import fits, overlap
+from neyman.methods.diagnostics import counterparts, fits, overlap
 from neyman.methods.diagnostics.comparisons import arms, comparisons
 from neyman.methods.heterogeneity import averages
 from neyman.methods.heterogeneity.causal_tree import causal_tree
@@ -133,7 +133,11 @@ def diagnose_forest(solved: Solved, model: EffectModel, cate: pd.DataFrame, opti
 
 @step("check overlap")
 def check_overlap(sample: Sample, crossed: Sequence[CrossFit], options: ForestOptions) -> list[Evidence]:
-    return list(overlap.require_variation(sample, crossed[0], options))
+    waived = list(overlap.require_variation(sample, crossed[0], options))
+    if sample.treatments[0].binary and not sample.propensity:
+        fitted = {"propensity": crossed[0].predictions["treatment"]}
+        waived += counterparts.require_fitted_counterparts(sample, fitted, options)
+    return waived
 
 
 def neighbours(

@@ -5,8 +5,8 @@ from functools import partial
 from importlib import import_module
 
 from neyman.estimation import Effect, Evidence
-from neyman.methods.crossfit import CrossFit, Solved, features_of
-from neyman.methods.diagnostics import fits, representer
+from neyman.methods.crossfit import CrossFit, FoldFit, Solved, features_of
+from neyman.methods.diagnostics import counterparts, fits, overlap, representer
 from neyman.methods.riesz.functional import Functional, functional_of
 from neyman.methods.riesz.score import RepresenterFit, Stacked, stack
 from neyman.methods.splits import Split
@@ -14,6 +14,7 @@ from neyman.options.riesz import RieszOptions
 from neyman.runtime.cache import Arrays
 from neyman.sample import Sample
 from neyman.tasks.fit import task_name
+from neyman.tasks.residualize import residualize
 from neyman.tasks.step import cached, gather, measure, step
 
 
@@ -21,6 +22,16 @@ from neyman.tasks.step import cached, gather, measure, step
 def read_functional(sample: Sample, options: RieszOptions) -> tuple[Functional, Evidence]:
     functional = functional_of(sample, options)
     return functional, representer.require_support(functional, options)
+
+
+@step("check overlap")
+def check_overlap(sample: Sample, of_treatment: Sequence[FoldFit], options: RieszOptions) -> list[Evidence]:
+    """As `ate` and `plr` do, from the treatment's fit."""
+    (crossed,) = residualize(sample, of_treatment, options, recalibrated=False)
+    waived = list(overlap.require_variation(sample, crossed, options))
+    if sample.treatments[0].binary and isinstance(options.functional, str):
+        waived += counterparts.require_fitted_counterparts(sample, crossed.predictions, options)
+    return waived
 
 
 def fit_representers(functional: Functional, splits: Sequence[Split], options: RieszOptions) -> list[RepresenterFit]:

@@ -1,6 +1,6 @@
 """A method as one declared value. Its keys, flags, flow, checks and tests all follow from the declaration."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -11,7 +11,7 @@ import numpy as np
 from pydantic.fields import FieldInfo
 
 from neyman.errors import InputError
-from neyman.estimation import Estimation
+from neyman.estimation import Estimation, Evidence
 from neyman.options.analysis import AnalysisOptions
 from neyman.options.production import RunOptions
 from neyman.sample import Column, Sample, as_tuple
@@ -128,6 +128,9 @@ class Method(Generic[Own]):
     supports: Set[Feature] = USUAL
     checks: tuple[Callable[[Sample, Own], None], ...] = ()
     """Each raises an InputError for a sample that the method cannot use."""
+    waivable: tuple[Callable[[Sample, Own], Iterable[Evidence]], ...] = ()
+    """Checks that yield a warning in place of their refusal if the spec waives them. They judge the data as given,
+    so they do not run again for a resample or a placebo."""
     body: Callable[[Sample, Own], Estimation]
     instead: Mapping[str, str] = field(default_factory=dict)
     """By key, what to tell a user who gives one that the method does not read, or columns that it does not take."""

@@ -54,6 +54,13 @@ class Overlap(Evidence):
     overlap_weighted: list[Effect]
 
 
+class WithoutCounterparts(Evidence):
+    """Rows that were left out of a population that is limited to the arms' overlap."""
+
+    rows: int
+    controls: list[str]
+
+
 class Balance(Evidence):
     gaps: dict[str, Sequence[float]]
     """Each control's standardized difference, before and after the adjustment."""
@@ -70,7 +77,6 @@ class Estimators(Evidence):
 
 
 class Matches(Evidence):
-    matched_on: str
     seeking: int
     unmatched: int
     pairs: int

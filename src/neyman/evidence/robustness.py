@@ -53,3 +53,12 @@ class GraphCheck(Evidence):
     """The nodes, with causes before their effects."""
     edges: list[tuple[str, str]]
     roles: dict[str, str]
+
+
+class ImpossibleEffect(Evidence):
+    """An instrumented estimate beyond the outcome's range, whose interval does not rule out a possible one."""
+
+    effect: str
+    times: float
+    """Its size over the largest possible."""
+    yes_no: bool

@@ -60,6 +60,10 @@ class CrossFitOptions(AnalysisOptions):
         """Whether the folds' own estimates are averaged."""
         return getattr(self, "pooling", "pooled") == "averaged"
 
+    def for_resample(self, seed: int) -> Self:
+        """Overlap is judged once, on the data: refusing the resamples with the least would narrow the interval."""
+        return self.model_copy(update={"seed": seed, "waive": (*self.waive, "overlap")})
+
     def spare_learners(self) -> set[str]:
         """One learner for every role leaves none spare."""
         used = [Auto(), *(self.learners[role] for role in self.learned if len(self.learner.model_fields_set) == 3)]

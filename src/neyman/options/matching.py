@@ -1,9 +1,10 @@
 """The keys of inverse probability weighting and of matching."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
+from neyman.options import Names
 from neyman.options.cross_fitting import PropensityOptions
 
 
@@ -17,11 +18,14 @@ class WeightingOptions(PropensityOptions):
 
 
 class MatchingOptions(WeightingOptions):
-    match_on: Literal["propensity", "controls"] = Field(
-        default="propensity", description="Match on the chance of treatment, or on the standardized controls."
+    match_on: Literal["propensity", "controls", "mahalanobis"] = Field(
+        default="propensity",
+        description="Match on the chance of treatment, on the standardized controls, or by their Mahalanobis distance.",
     )
+    exact: Names = Field(default=(), description="Controls on which a row and its matches must be equal.")
+    replacement: bool = Field(default=True, description="Whether a row may be the match of several others.")
     neighbours: int = Field(
-        default=1, ge=1, le=1000, description="Matches for each row, with replacement. Ties share the weight."
+        default=1, ge=1, le=1000, description="Matches for each row. With replacement, ties share the weight."
     )
     caliper: float | None = Field(
         default=None, gt=0, description="Allow no match further than this many standard deviations away."
@@ -33,8 +37,17 @@ class MatchingOptions(WeightingOptions):
         default=2, ge=0, le=1000, description="Rows of its own arm that give a row's variance. 0 assumes a common one."
     )
 
+    @model_validator(mode="after")
+    def _one_arm_seeks(self) -> Self:
+        if self.estimand == "ate" and not self.replacement:
+            raise ValueError("`replacement: false` cannot give every row of both arms a match. Use `estimand: att`.")
+        return self
+
     def idle_keys(self) -> dict[str, str]:
         idle = super().idle_keys()
         if self.bias_correction is True:
             idle["variance_neighbours"] = "`variance_neighbours` has no effect with `bias_correction: true`."
+        if not self.replacement:
+            idle["variance_neighbours"] = "`variance_neighbours` has no effect with `replacement: false`."
+            idle["tie_tolerance"] = "`tie_tolerance` has no effect with `replacement: false`: ties fall at random."
         return idle

@@ -1,7 +1,7 @@
 """The keys of automatic debiasing."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
@@ -37,8 +37,6 @@ def _functional(given: Any) -> Any:
 
 
 class RieszOptions(CrossFitOptions):
-    learned: ClassVar[tuple[str, ...]] = ("outcome",)
-
     functional: Annotated[
         Literal["auto", "ate", "derivative", "shift"] | OwnFunctional, BeforeValidator(_functional)
     ] = Field(default="auto", description="`ate`, `derivative`, `shift`, or in Python a function `(data, g)`.")

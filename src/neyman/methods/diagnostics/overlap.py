@@ -24,11 +24,15 @@ LEAST_UNEXPLAINED = {True: 0.05, False: 1e-4}
 """The share of a treatment's variance that the controls must leave, by whether it is 0/1."""
 
 
-def no_overlap(problem: str, options: AnalysisOptions, cells: str = "") -> Waived:
+def unless_waived(check: str, problem: str, options: AnalysisOptions, cells: str = "") -> Waived:
     """Refuses, unless the check is waived."""
-    if "overlap" not in options.waive:
-        raise InputError(f"{problem} [check: overlap]", cells=cells)
-    return Waived("overlap", problem)
+    if check not in options.waive:
+        raise InputError(f"{problem} [check: {check}]", cells=cells)
+    return Waived(check, problem)
+
+
+def no_overlap(problem: str, options: AnalysisOptions, cells: str = "") -> Waived:
+    return unless_waived("overlap", problem, options, cells)
 
 
 def determined(sample: Sample, crossed: CrossFit, role: Role) -> dict[str, float]:

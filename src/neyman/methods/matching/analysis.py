@@ -7,14 +7,13 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
-from neyman.errors import InputError
+from neyman.errors import InputError, suggest
 from neyman.estimation import Evidence
 from neyman.evidence.cross_fitting import Balance, Estimators, Matches
 from neyman.evidence.general import RowTable, Withheld
 from neyman.methods.diagnostics import balance
-from neyman.methods.features import numeric
-from neyman.methods.inference import Estimates, infer_splits, median, pointwise
-from neyman.methods.matching import estimator, weighting
+from neyman.methods.inference import Estimates, Moment, infer, infer_splits, median, pointwise
+from neyman.methods.matching import estimator, space, weighting
 from neyman.methods.matching.estimator import Matching
 from neyman.methods.matching.logit import Logit, require_enough_rows
 from neyman.methods.nuisance import Mean
@@ -23,10 +22,10 @@ from neyman.methods.scores.doubly_robust import Target
 from neyman.methods.treatments import assignments
 from neyman.options.learners import Linear
 from neyman.options.matching import MatchingOptions, WeightingOptions
-from neyman.sample import Matrix, Sample, Vector, matrix
+from neyman.sample import Sample, Vector
 
 UNTREATED, TREATED = "outcome if untreated", "outcome if treated"
-POOR_BALANCE = 0.25
+POOR_BALANCE, FEWEST_MATCHED = 0.25, 10
 LEARNED = Withheld("learned_propensity")
 
 
@@ -37,9 +36,19 @@ def is_logistic(sample: Sample, options: WeightingOptions) -> bool:
 def is_corrected(sample: Sample, options: WeightingOptions) -> bool:
     if options.bias_correction != "auto":
         return options.bias_correction
-    if isinstance(options, MatchingOptions) and (options.match_on == "controls" or sample.clusters):
+    if isinstance(options, MatchingOptions) and (sample.clusters or _matches_loosely(options)):
         return True
     return sample.propensity is None and not is_logistic(sample, options)
+
+
+def _matches_loosely(options: MatchingOptions) -> bool:
+    """Whether the gaps between matches can leave a bias as large as the error, however many rows there are."""
+    return options.match_on != "propensity" or bool(options.exact) or not options.replacement
+
+
+def leaves_rows_out(options: WeightingOptions) -> bool:
+    """Whether the effect is for the rows that find a match."""
+    return isinstance(options, MatchingOptions) and bool(options.caliper or options.exact)
 
 
 def target(options: WeightingOptions) -> Target:
@@ -54,11 +63,30 @@ def require_estimable_propensity(sample: Sample, options: WeightingOptions) -> N
 def require_matchable(sample: Sample, options: MatchingOptions) -> None:
     if sample.clusters and not is_corrected(sample, options):
         raise InputError("Abadie-Imbens errors assume independent rows. With `cluster`, use `bias_correction: true`.")
-    if options.match_on == "controls" and not sample.controls:
-        raise InputError("`match_on: controls` needs some controls.")
+    if options.match_on != "propensity" and not sample.controls:
+        raise InputError(f"`match_on: {options.match_on}` needs some controls.")
     untreated, treated = np.bincount(sample.treatments[0].codes)
     if (pool := untreated if options.estimand == "att" else min(untreated, treated)) < options.neighbours:
         raise InputError(f"neighbours: {options.neighbours} were asked for, but an arm has only {pool} rows.")
+    if not (options.replacement or options.caliper) and untreated < options.neighbours * treated:
+        raise InputError(
+            f"replacement: {treated:,} treated rows need {options.neighbours * treated:,} matches, but only "
+            f"{untreated:,} rows are untreated. Match with replacement, or give a `caliper`."
+        )
+    if options.exact:
+        _require_shared_strata(sample, options)
+
+
+def _require_shared_strata(sample: Sample, options: MatchingOptions) -> None:
+    controls = [column.name for column in sample.controls]
+    if strangers := [name for name in options.exact if name not in controls]:
+        raise InputError(f"exact: '{strangers[0]}' is not one of the controls. {suggest(strangers[0], controls)}")
+    strata, treated = space.strata(sample, options.exact), sample.treatments[0].values == 1
+    if (shared := np.count_nonzero(np.isin(strata[treated], strata[~treated]))) < min(FEWEST_MATCHED, treated.sum()):
+        raise InputError(
+            f"exact: Only {shared} treated rows equal an untreated one in {', '.join(map(repr, options.exact))}. "
+            "Name fewer controls, or group a number's values with `define`."
+        )
 
 
 def nuisances(sample: Sample, options: WeightingOptions) -> dict[str, Mean]:
@@ -100,15 +128,11 @@ def match(sample: Sample, fitted: Sequence[Predictions], logit: Logit | None, op
     chances, found = _chances(sample, fitted, logit), {}
     on_learned = options.match_on == "propensity" and not (logit or sample.propensity)
     distinct = chances if on_learned else chances[:1]
-    matchings = [estimator.match(sample, _variables(sample, chance, options), options) for chance in distinct]
+    matchings = [estimator.match(sample, chance, options) for chance in distinct]
     if is_corrected(sample, options):
-        moments = (
-            estimator.corrected(sample, matching, one[UNTREATED], one.get(TREATED, one[UNTREATED]))
-            for matching, one in zip(cycle(matchings), fitted)
-        )
+        moments = (_corrected(sample, matching, one, options) for matching, one in zip(cycle(matchings), fitted))
         found["matching, bias-corrected"] = infer_splits(moments, sample, small_sample=options.small_sample)
-    estimated = logit if options.small_sample and options.match_on == "propensity" else None
-    plain = median([estimator.uncorrected(sample, one, estimated, options) for one in matchings])
+    plain = median([_uncorrected(sample, one, logit, options) for one in matchings])
     found["matching"] = replace(plain, withheld=LEARNED) if on_learned or sample.clusters else plain
     found |= weight(sample, fitted, logit, options).estimates
     return Adjusted(found, chances[0], matchings[0].counted + matchings[0].usage(), _counted(matchings[0], options))
@@ -133,14 +157,25 @@ def _chances(sample: Sample, fitted: Sequence[Predictions], logit: Logit | None)
     return [logit.chance if logit else predictions["propensity"] for predictions in fitted]
 
 
-def _variables(sample: Sample, chance: Vector, options: MatchingOptions) -> Matrix:
-    if options.match_on == "propensity":
-        return chance[:, None]
-    x = matrix((part for column in sample.controls for part in numeric(column, all_levels=True)), sample.n)
-    return np.asarray((x - x[0]) / np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0), 1.0))
+def _corrected(sample: Sample, matching: Matching, fitted: Predictions, options: MatchingOptions) -> Moment:
+    """Matched sets cut across clusters, so with clusters each row keeps its own part of the score."""
+    if options.replacement or sample.clusters:
+        return estimator.corrected(sample, matching, fitted[UNTREATED], fitted.get(TREATED, fitted[UNTREATED]))
+    return estimator.by_matched_set(sample, matching, fitted[UNTREATED])
+
+
+def _uncorrected(sample: Sample, matching: Matching, logit: Logit | None, options: MatchingOptions) -> Estimates:
+    if options.replacement:
+        estimated = logit if options.small_sample and options.match_on == "propensity" else None
+        return estimator.uncorrected(sample, matching, estimated, options)
+    found = infer(estimator.by_matched_set(sample, matching), sample, small_sample=False)
+    if not options.small_sample:
+        return found
+    sets = int(matching.counted.sum())
+    return replace(found, covariance=found.covariance * sets / (sets - 1), df=sets - 1)
 
 
 def _counted(matching: Matching, options: MatchingOptions) -> Matches:
     sizes = np.concatenate([matches.sizes for matches in matching.matches.values()])
     distinct = int(np.count_nonzero(matching.usage()))
-    return Matches(options.match_on, len(sizes), int((sizes == 0).sum()), int(sizes.sum()), distinct)
+    return Matches(len(sizes), int((sizes == 0).sum()), int(sizes.sum()), distinct)

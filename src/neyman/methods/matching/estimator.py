@@ -1,4 +1,4 @@
-"""The matching estimator, and its errors (Abadie and Imbens 2006, 2011 and 2016)."""
+"""The matching estimator, and its errors (Abadie and Imbens 2006, 2011 and 2016; Abadie and Spiess 2022)."""
 
 from dataclasses import dataclass
 
@@ -8,9 +8,13 @@ from neyman.errors import InputError
 from neyman.methods.inference import Estimates, Moment
 from neyman.methods.matching.logit import Logit
 from neyman.methods.matching.neighbours import Matches, nearest
+from neyman.methods.matching.space import positions_of
 from neyman.methods.treatments import effects_of
 from neyman.options.matching import MatchingOptions
 from neyman.sample import Mask, Matrix, Rows, Sample, Vector
+
+TIES = 0x71E5
+"""Keeps the random numbers that break ties apart from the folds'."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,18 +50,41 @@ class Matching:
         return found
 
 
-def match(sample: Sample, variables: Matrix, options: MatchingOptions) -> Matching:
-    spread = variables.std(axis=0, ddof=1)
-    positions = (variables - variables.mean(axis=0)) / np.where(spread > 1e-12, spread, np.inf)
+def match(sample: Sample, chance: Vector, options: MatchingOptions) -> Matching:
+    positions, limit = positions_of(sample, chance, options)
     d = sample.treatments[0].values
     arms, matches, counted = (np.flatnonzero(d == 0), np.flatnonzero(d == 1)), {}, np.zeros(sample.n, dtype=bool)
     for arm in (1, 0) if options.estimand == "ate" else (1,):
         seeking, pool = positions[arms[arm]], positions[arms[1 - arm]]
-        matches[arm] = nearest(seeking, pool, options.neighbours, options.tie_tolerance, options.caliper)
+        if options.replacement:
+            matches[arm] = nearest(seeking, pool, options.neighbours, options.tie_tolerance, limit)
+        else:
+            matches[arm] = _without_replacement(seeking, pool, chance[arms[arm]], limit, options)
         counted[arms[arm]] = matches[arm].sizes > 0
     if counted.sum() < 2:
         raise InputError(f"caliper: Only {counted.sum()} of the rows match within {options.caliper} sd. Widen it.")
     return Matching(positions, arms, matches, counted)
+
+
+def _without_replacement(
+    seeking: Matrix, pool: Matrix, chance: Vector, limit: float | None, options: MatchingOptions
+) -> Matches:
+    """The rows likeliest to be treated have the fewest counterparts, and so choose first."""
+    from neyman.methods.matching.greedy import one_to_one  # numba is slow to import
+
+    rng = np.random.default_rng([options.seed, TIES])
+    turns = np.lexsort((rng.random(len(chance)), -chance))
+    return one_to_one(seeking, pool, turns, options.neighbours, limit or np.inf, rng)
+
+
+def by_matched_set(sample: Sample, matching: Matching, untreated: Vector | float = 0.0) -> Moment:
+    """Without replacement, a treated row and its matches are a cluster (Abadie and Spiess 2022).
+
+    ψ = C(R − R̄ − θ), where R = Y − g₀ and R̄ is its mean over the row's matches, so a set's whole score is in one row.
+    """
+    residual, counted = sample.outcome.values - untreated, matching.counted.astype(np.float64)
+    differences = counted * (residual - matching.other_arm(residual))
+    return Moment(effects_of(*sample.treatments), counted[:, None], differences[:, None])
 
 
 def corrected(sample: Sample, matching: Matching, untreated: Vector, treated: Vector) -> Moment:

@@ -51,8 +51,9 @@ def nearest(seeking: Matrix, pool: Matrix, count: int, tolerance: float = 0.0, c
         asked = min(asked, len(points))
         if len(left) * asked > MOST_PAIRS:
             raise InputError("There are too many matches to hold. Lower `tie_tolerance` or `neighbours`.")
-        distances, found = (np.reshape(part, (len(left), asked)) for part in tree.query(seeking[left], asked))
-        squares = distances**2
+        answer = tree.query(seeking[left], asked, distance_upper_bound=np.sqrt(limit) * (1 + ROUNDING))
+        distances, found = (np.reshape(part, (len(left), asked)) for part in answer)
+        squares, found = distances**2, np.minimum(found, len(points) - 1)  # what is out of reach is infinitely far
         last = np.minimum((copies[found].cumsum(axis=1) < count).sum(axis=1), asked - 1)
         reach = squares[np.arange(len(left)), last] * (1 + ROUNDING) + ROUNDING**2 + tolerance
         within = squares <= np.minimum(reach, limit)[:, None]

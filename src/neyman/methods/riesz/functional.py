@@ -58,6 +58,11 @@ class Functional:
         """g, learned on the sample's own rows."""
         return Mean(self.points.outcome, "outcome", Column("observed values", np.where(self.mass > 0, 1.0, 0.0)))
 
+    @property
+    def moves_treatment(self) -> bool:
+        treatment = self.points.controls[0].values
+        return bool(np.any(treatment != treatment[self.source]))
+
     def of(self, values: Matrix) -> Matrix:
         return np.asarray(self.operator @ values)
 

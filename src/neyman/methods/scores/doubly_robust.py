@@ -23,10 +23,19 @@ class Target:
     clip: propensity.Clip = "auto"
     trim: float = 0.0
 
+    @property
+    def on_treated(self) -> bool:
+        return self.population == "treated"
+
+    @property
+    def within_overlap(self) -> bool:
+        """Whether it leaves out, by its definition, the rows that could only have been in one arm."""
+        return self.trim > 0 or self.population == "overlap"
+
     def chances(self, sample: Sample, assignment: Assignment, predictions: Predictions) -> tuple[Matrix, Matrix]:
         """Of each arm, as fitted and as the score uses them. The overlap population divides by none, and clips none."""
         raw = propensity.chances(sample, assignment, predictions)
-        floor = propensity.floors(sample, assignment.arm, self.clip, on_treated=self.population == "treated")
+        floor = propensity.floors(sample, assignment.arm, self.clip, on_treated=self.on_treated)
         return raw, raw if self.population == "overlap" else propensity.clipped(raw, floor)
 
 

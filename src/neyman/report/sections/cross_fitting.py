@@ -2,6 +2,7 @@
 
 from neyman.estimation import Effect
 from neyman.evidence import cross_fitting as evidence
+from neyman.options.matching import MatchingOptions
 from neyman.report.content import Chart, Details, Figures, Section, Series, row, rows_by, whiskers
 from neyman.report.sections import say, warn_if
 
@@ -90,6 +91,12 @@ def _overlap(found: evidence.Overlap, _: object) -> Details:
 
 
 @say.register
+def _without_counterparts(found: evidence.WithoutCounterparts, _: object) -> Details:
+    names = " and ".join(f"'{name}'" for name in found.controls)
+    return Details([f"By {names}, {found.rows:,} rows have no counterpart in another arm, and were left out."])
+
+
+@say.register
 def _balance(found: evidence.Balance, _: object) -> Details:
     if not (gaps := found.gaps):
         return Details()
@@ -122,10 +129,17 @@ def _estimators(found: evidence.Estimators, _: object) -> Details:
 
 
 @say.register
-def _matches(found: evidence.Matches, _: object) -> Details:
-    text = f"{found.seeking - found.unmatched:,} rows were matched on the {found.matched_on}, in {found.pairs:,} "
+def _matches(found: evidence.Matches, options: MatchingOptions) -> Details:
+    how = ["by Mahalanobis distance" if options.match_on == "mahalanobis" else f"on the {options.match_on}"]
+    limits = ["the caliper"] if options.caliper else []
+    if options.exact:
+        how.append(f"exactly on {', '.join(options.exact)}")
+        limits.append("their stratum")
+    if not options.replacement:
+        how.append("without replacement")
+    text = f"{found.seeking - found.unmatched:,} rows were matched {', '.join(how)}, in {found.pairs:,} "
     text += f"pairs with {found.distinct:,} rows."
-    lost = f"{found.unmatched:,} of {found.seeking:,} rows have no match within the caliper."
+    lost = f"{found.unmatched:,} of {found.seeking:,} rows have no match within {' and '.join(limits)}."
     warnings = warn_if(found.unmatched, f"{lost} The effect is for the others only.")
     figures = {"matched_pairs": found.pairs, "distinct_matches": found.distinct, "unmatched": found.unmatched}
     return Details(warnings, figures, {"matches": Section("Matches", text, printed=True)})

@@ -119,3 +119,10 @@ def _diagram(found: evidence.GraphCheck) -> Diagram:
         for place, name in enumerate(sorted(layer, key=pull)):
             nodes[name] = Node(name, found.roles.get(name, "unused"), column, place - (len(layer) - 1) / 2)
     return Diagram(list(nodes.values()), found.edges)
+
+
+@say.register
+def _impossible_effect(found: evidence.ImpossibleEffect, _: object) -> Details:
+    most = "100 percentage points" if found.yes_no else "the outcome's whole range"
+    size = f"The estimate for {found.effect} is {found.times:.2f} times the largest possible effect, which is {most}."
+    return Details([f"{size} The instrument is weak or invalid. Only effects up to that size can be true."])
