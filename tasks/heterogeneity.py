@@ -3,9 +3,9 @@
 import numpy as np
 
 from neyman.estimation import Evidence
-from neyman.evidence.heterogeneity import Untested
+from neyman.evidence.heterogeneity import HeterogeneityTest, Untested
 from neyman.methods.crossfit import Solved
-from neyman.methods.heterogeneity import ranking
+from neyman.methods.heterogeneity import ranking, verdict
 from neyman.methods.heterogeneity.groups import group_effects
 from neyman.methods.heterogeneity.policy import policy
 from neyman.methods.heterogeneity.projection import projection
@@ -43,7 +43,33 @@ def held_out(scores: Scores, residuals: Residuals, training: Training, growth: G
     folds = ranking.sequential_folds(training, growth)
     largest_first = range(ranking.FOLDS - 1, 0, -1)
     found = gather(rank_fold.later(f"rank fold {fold + 1}", training, folds, fold, growth) for fold in largest_first)
-    return judge_ranking(scores, residuals, training, growth, folds, dict(zip(largest_first, found, strict=True)))
+    of_residuals, by_fold = (
+        Scores(scores.sample, [residuals.moment], scores.options),
+        zip(largest_first, found, strict=True),
+    )
+    test, *evidence = judge_ranking(scores, of_residuals, training, growth, folds, dict(by_fold))
+    if isinstance(test, HeterogeneityTest):
+        test = _over_dealings(test, of_residuals, training, growth)
+    return [test, *evidence]
+
+
+def _over_dealings(
+    first: HeterogeneityTest, of_residuals: Scores, training: Training, growth: Growth
+) -> HeterogeneityTest:
+    """A task for each further dealing, for as long as the verdict could still hang on the seed."""
+    tests = [first]
+    while not verdict.settled(tests, of_residuals.options.level):
+        again = verdict.dealt_again(growth, len(tests))
+        tests += gather([test_again.later(f"test on split {len(tests) + 1}", of_residuals, training, again)])
+    return verdict.combined(tests)
+
+
+@step("test again")
+def test_again(of_residuals: Scores, training: Training, growth: Growth) -> HeterogeneityTest:
+    found = cached(lambda: dict(verdict.predict_dealing(training, growth)), "dealing", training.digest, growth)
+    ranked = ranking.Ranking(found["folds"], found["effects"], of_residuals.sample.w, growth.seed)
+    test = ranking.verdict(of_residuals, ranked)
+    return test if isinstance(test, HeterogeneityTest) else HeterogeneityTest(1.0, [])
 
 
 @step("rank fold")
@@ -54,12 +80,12 @@ def rank_fold(training: Training, folds: Rows, fold: int, growth: Growth) -> Vec
 
 @step("judge ranking")
 def judge_ranking(
-    scores: Scores, residuals: Residuals, training: Training, growth: Growth, folds: Rows, by_fold: dict[int, Vector]
+    scores: Scores, of_residuals: Scores, training: Training, growth: Growth, folds: Rows, by_fold: dict[int, Vector]
 ) -> list[Evidence]:
     sample, predicted = scores.sample, np.zeros(len(folds))
     for fold, effects in by_fold.items():
         predicted[folds == fold] = effects
     ranked = ranking.Ranking(folds, predicted, sample.w, scores.options.seed)
-    test = ranking.verdict(Scores(sample, [residuals.moment], scores.options), ranked)
+    test = ranking.verdict(of_residuals, ranked)
     evidence: list[Evidence] = [test, *ranking.sorted_groups(scores, ranked), ranking.rate(scores, ranked)]
     return [*evidence, policy(scores, training, growth)] if sample.treatments[0].binary else evidence

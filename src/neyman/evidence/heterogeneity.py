@@ -37,6 +37,8 @@ class Projection(Evidence):
 class HeterogeneityTest(Evidence):
     p_value: float
     slopes: list[Effect]
+    dealings: int = 1
+    """Of the rows into folds, over which the p-value is combined. The slopes are the first's."""
 
 
 class Untested(Evidence):

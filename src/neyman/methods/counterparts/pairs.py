@@ -3,7 +3,7 @@
 Each control of such a region differs between the arms, so only the few that differ most are paired.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import log1p
@@ -14,13 +14,14 @@ from neyman.methods.counterparts.regions import LEAST_SHARE, SURPRISE, Sides, in
 from neyman.methods.counterparts.screening import thinned
 from neyman.sample import Column, Mask, Rows, Vector
 
-MOST_PAIRED, MOST_SLANTED, MOST_LEVELS = 6, 3, 20
+MOST_PAIRED, MOST_SLANTED, MOST_LEVELS = 5, 3, 20
 LEAST_ASSOCIATION = 2.5
 """For a control to be paired, unless there are so few that all are."""
-CUTS = np.array([0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95])
-ANGLES = np.linspace(0, np.pi / 2, 19)[1:-1]
+CUTS = np.array([0.05, 0.12, 0.25, 0.5, 0.75, 0.88, 0.95])
+ANGLES = np.linspace(0, np.pi / 2, 15)[1:-1]
+SLANTS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 
-Found = tuple[tuple[Column, Column], Mask]
+Found = tuple[Sides, tuple[Column, Column], Mask]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +33,8 @@ class Conditions:
     high: Vector
 
     @classmethod
-    def of(cls, column: Column, seeking: Rows) -> "Conditions":
-        values = column.values[seeking]
+    def of(cls, column: Column, rows: Rows) -> "Conditions":
+        values = column.values[rows]
         if column.levels or column.binary:
             codes = np.argsort(-np.bincount(values.astype(np.intp)), kind="stable")[:MOST_LEVELS].astype(np.float64)
             return cls(column, codes, codes)
@@ -48,36 +49,44 @@ class Conditions:
         return np.asarray((self.low[number] <= self.column.values) & (self.column.values <= self.high[number]))
 
 
-def in_pairs(sides: Sides, association: Mapping[Column, float]) -> Iterator[Found]:
-    """`association` is positive for a number that is larger among the seeking rows."""
+def in_pairs(directions: Sequence[Sides], association: Mapping[Column, float]) -> Iterator[Found]:
+    """`directions` and `association` are those of the screen. What is yielded may hold no rows."""
     leading = sorted(association, key=lambda column: -abs(association[column]))[:MOST_PAIRED]
     if len(association) > MOST_PAIRED:
         leading = [column for column in leading if abs(association[column]) > LEAST_ASSOCIATION]
     if len(leading) < 2:
         return
-    seeking, pool = thinned(sides.seeking), thinned(sides.pool)
-    shortest = max(SURPRISE / log1p(len(pool) / len(seeking)), LEAST_SHARE * len(seeking))
-    yield from _in_corners(sides, [Conditions.of(column, seeking) for column in leading], seeking, pool, shortest)
+    first, second = thinned(directions[0].seeking), thinned(directions[0].pool)
+    rows = np.concatenate([first, second])
+    yield from _in_corners(directions, [Conditions.of(column, rows) for column in leading], rows, len(first))
     numbers = [column for column in leading if not (column.levels or column.binary)][:MOST_SLANTED]
-    for first, second in combinations(numbers, 2):
-        signs = np.sign([association[first], association[second]])
-        if (index := _best_slant(first, second, signs, seeking, pool, shortest)) is not None:
-            yield (first, second), in_ranges(sides, index)
+    for one, other in combinations(numbers, 2):
+        signs = np.sign([association[one], association[other]])
+        yield from _beyond_a_line(directions, (one, other), signs, rows, len(first))
 
 
-def _in_corners(sides: Sides, every: list[Conditions], seeking: Rows, pool: Rows, shortest: float) -> Iterator[Found]:
-    """For each pair of controls, the two conditions that hold most seeking rows and none of the pool."""
-    marks = np.vstack([one.marks(np.concatenate([seeking, pool])) for one in every]).astype(np.float32)
-    of_seeking, of_pool = marks[:, : len(seeking)], marks[:, len(seeking) :]
-    alone = (of_seeking @ of_seeking.T) * (of_pool @ of_pool.T == 0)
-    if alone.max() < shortest:
-        return
-    edges = np.cumsum([0, *(len(one.low) for one in every)])
-    for j, k in combinations(range(len(every)), 2):
-        table = alone[edges[j] : edges[j + 1], edges[k] : edges[k + 1]]
-        if table.max() >= shortest:
-            best = divmod(int(table.argmax()), table.shape[1])
-            yield (every[j].column, every[k].column), _confirmed(sides, every[j], every[k], *best)
+def _fewest(seeking: int, pool: int) -> float:
+    """Of so many seeking rows, those that a region must hold to be worth a closer look."""
+    return max(SURPRISE / log1p(pool / seeking), LEAST_SHARE * seeking)
+
+
+def _in_corners(directions: Sequence[Sides], every: list[Conditions], rows: Rows, count: int) -> Iterator[Found]:
+    """For each pair of controls, the two conditions that hold most seeking rows and none of the pool.
+
+    The first `count` of the `rows` seek in the first direction.
+    """
+    marks = np.vstack([one.marks(rows) for one in every]).astype(np.float32)
+    tables = [arm @ arm.T for arm in (marks[:, :count], marks[:, count:])]
+    sizes, edges = (count, len(rows) - count), np.cumsum([0, *(len(one.low) for one in every)])
+    for own, sides in enumerate(directions):
+        alone, fewest = tables[own] * (tables[1 - own] == 0), _fewest(sizes[own], sizes[1 - own])
+        if alone.max() < fewest:
+            continue
+        for j, k in combinations(range(len(every)), 2):
+            table = alone[edges[j] : edges[j + 1], edges[k] : edges[k + 1]]
+            if table.max() >= fewest:
+                best = divmod(int(table.argmax()), table.shape[1])
+                yield sides, (every[j].column, every[k].column), _confirmed(sides, every[j], every[k], *best)
 
 
 def _confirmed(sides: Sides, first: Conditions, second: Conditions, one: int, other: int) -> Mask:
@@ -89,18 +98,17 @@ def _confirmed(sides: Sides, first: Conditions, second: Conditions, one: int, ot
     return along_first | along_second if (along_first & along_second).any() else sides.nobody
 
 
-def _best_slant(
-    first: Column, second: Column, signs: Vector, seeking: Rows, pool: Rows, shortest: float
-) -> Vector | None:
-    """The weighted sum of the two on which most seeking rows lie beyond all of the pool, if enough do."""
-    rows = np.concatenate([seeking, pool])
-    origins = first.values[rows[0]], second.values[rows[0]]  # exact for timestamps
-    points = np.array([first.values[rows] - origins[0], second.values[rows] - origins[1]])
+def _beyond_a_line(
+    directions: Sequence[Sides], pair: tuple[Column, Column], signs: Vector, rows: Rows, count: int
+) -> Iterator[Found]:
+    """By the weighted sum of the two controls on which most seeking rows lie beyond all of the pool."""
+    points = np.array([column.values[rows] - column.values[0] for column in pair])  # exact for timestamps
     spread = points.std(axis=1)
-    slants = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]) * signs / np.where(spread > 0, spread, np.inf)
-    sums = slants @ points
-    beyond = (sums[:, : len(seeking)] > sums[:, len(seeking) :].max(axis=1, keepdims=True)).sum(axis=1)
-    if beyond.max() < shortest:
-        return None
-    best = slants[beyond.argmax()]
-    return np.asarray(best[0] * (first.values - origins[0]) + best[1] * (second.values - origins[1]))
+    slants = SLANTS * (signs / np.where(spread > 0, spread, np.inf))
+    high, low = slants @ points[:, :count], slants @ points[:, count:]
+    beyond = high > low.max(axis=1, keepdims=True), low < high.min(axis=1, keepdims=True)
+    for sides, marks in zip(directions, beyond, strict=False):
+        counts, seeking = np.count_nonzero(marks, axis=1), marks.shape[1]
+        if counts.max() >= _fewest(seeking, len(rows) - seeking):
+            index = slants[counts.argmax()] @ np.array([column.values - column.values[0] for column in pair])
+            yield sides, pair, in_ranges(sides, index)

@@ -1,7 +1,7 @@
 """The levels or ranges of one column that hold rows of one arm only, beyond what chance would do.
 
 Every sample has a few such rows: a rare level, or the end of a tail. A region counts in two cases. Either the other
-arm stops abruptly at its edge, which is a rule and not a tendency, or it holds a third of the population.
+arm stops abruptly at its edge, which is a rule and not a tendency, or it holds two fifths of its arm.
 """
 
 from dataclasses import dataclass, replace
@@ -11,8 +11,10 @@ import numpy as np
 
 from neyman.sample import Column, Mask, Rows, Vector
 
-LEAST_SHARE, LARGE_SHARE = 0.02, 1 / 3
-"""Of the population: for a region with an abrupt edge, and for any other."""
+LEAST_SHARE = 0.02
+"""Of the population, for a region with an abrupt edge."""
+LARGE_IN_ARM, LARGE_IN_POPULATION = 0.4, 0.1
+"""Any other region must have both shares."""
 SURPRISE = -log(1e-8)
 NEIGHBOURS = 20
 """The rows of the other arm, next to a range, that show how common it is there."""
@@ -30,6 +32,16 @@ class Sides:
     share: Vector
     """Each row's share of the population that the effect is averaged over."""
     units: Rows
+    large: float
+    """The share of the population from which a region needs no abrupt edge."""
+    lacking: int
+    """The code of the pool's arm."""
+
+    @classmethod
+    def of(cls, seeking: Mask, pool: Mask, share: Vector, units: Rows, lacking: int) -> "Sides":
+        return cls(
+            seeking, pool, share, units, max(LARGE_IN_ARM * float(share @ seeking), LARGE_IN_POPULATION), lacking
+        )
 
     def within(self, rows: Mask) -> "Sides":
         return replace(self, seeking=self.seeking & rows, pool=self.pool & rows)
@@ -79,7 +91,7 @@ def in_levels(sides: Sides, codes: Rows) -> Mask:
     if not empty.any() or sides.share[rows := sides.seeking & empty[codes]].sum() < LEAST_SHARE:
         return sides.nobody
     dependence = design_effect(sides, rows)
-    if sides.share[rows].sum() >= LARGE_SHARE and _too_many_empty(seeking, pool, rows, sides, dependence):
+    if sides.share[rows].sum() >= sides.large and _too_many_empty(seeking, pool, rows, sides, dependence):
         return rows
     surprises = np.zeros(size)
     surprises[empty] = [surprise(count, all_seeking - count, all_pool) for count in seeking[empty].tolist()]
@@ -88,11 +100,11 @@ def in_levels(sides: Sides, codes: Rows) -> Mask:
 
 
 def _too_many_empty(seeking: Rows, pool: Rows, rows: Mask, sides: Sides, dependence: float) -> bool:
-    """Whether a third of the population is in empty levels, over and above what a shuffle would leave there."""
+    """Whether a large share of the population is in empty levels, over and above what a shuffle would leave there."""
     sizes = seeking + pool
     chance = (seeking.sum() / sizes.sum()) ** (sizes / np.minimum(dependence, sizes.clip(1)))
     excess, variance = rows.sum() - sizes @ chance, sizes**2 @ (chance * (1 - chance))
-    large = excess * sides.share[rows].mean() >= LARGE_SHARE
+    large = excess * sides.share[rows].mean() >= sides.large
     return bool(large and excess**2 > 2 * SURPRISE * variance and excess / dependence > SURPRISE)
 
 
@@ -108,7 +120,7 @@ def in_ranges(sides: Sides, values: Vector) -> Mask:
             break
         rows = sides.seeking & (values >= seeking[start]) & (values <= seeking[stop - 1])
         share, evidence = sides.share[rows].sum(), _abruptness(seeking, pool, gap, start, stop)
-        if share >= LARGE_SHARE:
+        if share >= sides.large:
             evidence = max(evidence, overall)
         if share >= LEAST_SHARE and evidence > SURPRISE * design_effect(sides, rows):
             found |= rows

@@ -1,6 +1,6 @@
 """Which arms need counterparts in which, and the first region found that has none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,43 +25,45 @@ class Stranded:
     controls: tuple[Column, ...]
     """That set them apart; none if it takes the fitted propensity."""
 
+    @classmethod
+    def of(cls, sides: Sides, rows: Mask, arm: Column, *controls: Column) -> "Stranded":
+        return cls(rows, float(sides.share[rows].sum()), arm, sides.lacking, controls)
+
 
 def by_controls(sample: Sample, arm: Column, controls: Sequence[Column], *, on_treated: bool) -> Stranded | None:
     """By one control, or else by two."""
     complete = [part for one in controls for part in (numeric(one) if one.has_gaps else (one,))]
     for directions in _searches(sample, arm, on_treated):
-        screened = screen(list(directions.values()), complete)
-        for (lacking, sides), suspects in zip(directions.items(), screened.suspects, strict=True):
+        screened = screen(directions, complete)
+        for sides, suspects in zip(directions, screened.suspects, strict=True):
             for column in sorted(suspects, key=lambda suspect: -abs(screened.association[suspect])):
                 if (rows := stranded(sides, column)).any():
-                    return Stranded(rows, float(sides.share[rows].sum()), arm, lacking, (column,))
-        for (lacking, sides), sign in zip(directions.items(), (1, -1), strict=False):
-            for pair, rows in in_pairs(sides, {column: sign * z for column, z in screened.association.items()}):
-                if rows.any():
-                    return Stranded(rows, float(sides.share[rows].sum()), arm, lacking, pair)
+                    return Stranded.of(sides, rows, arm, column)
+        for sides, pair, rows in in_pairs(directions, screened.association):
+            if rows.any():
+                return Stranded.of(sides, rows, arm, *pair)
     return None
 
 
 def by_chances(sample: Sample, arm: Column, chances: Matrix, *, on_treated: bool) -> Stranded | None:
     """By the fitted chance of each arm, which shows what any number of controls do together."""
     for directions in _searches(sample, arm, on_treated):
-        for lacking, sides in directions.items():
-            if (rows := in_ranges(sides, chances[:, lacking])).any():
-                return Stranded(rows, float(sides.share[rows].sum()), arm, lacking, ())
+        for sides in directions:
+            if (rows := in_ranges(sides, chances[:, sides.lacking])).any():
+                return Stranded.of(sides, rows, arm)
     return None
 
 
-def _searches(sample: Sample, arm: Column, on_treated: bool) -> Iterator[dict[int, Sides]]:
-    """By the pool's arm. Each treated arm needs the baseline; for an effect on all, every row needs every arm."""
-    arms = [arm.values == code for code in range(max(len(arm.levels), 2))]
+def _searches(sample: Sample, arm: Column, on_treated: bool) -> list[list[Sides]]:
+    """Each treated arm needs the baseline; for an effect on all, every row needs every arm.
+
+    The two directions between two arms are listed together, since they share their work.
+    """
+    arms, w = [arm.values == code for code in range(max(len(arm.levels), 2))], sample.w
     if min(map(np.count_nonzero, arms)) < FEWEST_IN_ARM:
-        return
+        return []
     if on_treated:
-        for treated in arms[1:]:
-            yield {0: Sides(treated, arms[0], sample.w / sample.w[treated].sum(), sample.units)}
-        return
-    needs = {code: Sides(~pool, pool, sample.w / sample.w.sum(), sample.units) for code, pool in enumerate(arms)}
-    if len(arms) == 2:
-        yield needs
-    else:
-        yield from ({code: sides} for code, sides in needs.items())
+        return [[Sides.of(treated, arms[0], w / w[treated].sum(), sample.units, 0)] for treated in arms[1:]]
+    share = w / w.sum()
+    needs = [Sides.of(~pool, pool, share, sample.units, code) for code, pool in enumerate(arms)]
+    return [needs] if len(arms) == 2 else [[sides] for sides in needs]

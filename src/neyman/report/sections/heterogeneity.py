@@ -48,6 +48,8 @@ def _test(found: evidence.HeterogeneityTest, options: AnalysisOptions) -> Detail
     if detected := found.p_value < 1 - options.level:
         text = "There is evidence that the effect varies: rows predicted a larger effect had one"
     text += f" (sequential calibration test on held-out rows, one-sided p = {found.p_value:.2g})."
+    if found.dealings > 1:
+        text += f" The p-value combines {found.dealings} random splits of the rows; the table is of the first."
     section = Section("Heterogeneity", text, [row(one, quantity=one.name) for one in found.slopes], printed=True)
     return Details([], {"heterogeneous": detected, "heterogeneity_p_value": found.p_value}, {"heterogeneity": section})
 
