@@ -8,8 +8,10 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from neyman.estimation import Estimation, Evidence
-from neyman.method import DISCRETE, NO_ABSORPTION, USUAL, Feature, Method, Roles
+from neyman.method import DISCRETE, NO_ABSORPTION, USUAL, WEIGHTED_OUTCOMES, Feature, Method, Roles
 from neyman.methods.diagnostics import counterparts
+from neyman.methods.nuisance import Mean
+from neyman.methods.scores import response
 from neyman.methods.scores.doubly_robust import Target, moment, nuisances
 from neyman.methods.sensitivity import parts
 from neyman.options.cross_fitting import Pooling, PropensityOptions
@@ -19,6 +21,7 @@ from neyman.tasks.diagnose import diagnose_average
 from neyman.tasks.estimate import bootstrap, bound_bias, estimate_score
 from neyman.tasks.fit import fit_nuisances
 from neyman.tasks.residualize import residualize
+from neyman.tasks.response import fit_with_response
 from neyman.tasks.split import split_folds
 
 
@@ -67,10 +70,12 @@ def average_effect(sample: Sample, options: OnTreatedOptions) -> Estimation:
         sample, left_out = counterparts.with_counterparts(sample, on_treated=target.on_treated)
         evidence += left_out
     splits = split_folds(sample, options)
-    scored = nuisances(sample, target)
-    needed = nuisances(sample, Target()) if options.confounding else scored  # the bounds need the outcome in every arm
-    means = {name: replace(mean, for_bounds=name not in scored) for name, mean in needed.items()}
-    crossed = residualize(sample, fit_nuisances(sample, means, splits, options), options)
+    if sample.outcome.has_gaps:
+        sample, known = response.filled(sample)
+        crossed, missing = fit_with_response(sample, known, nuisances(sample, Target()), splits, options)
+        evidence.append(missing)
+    else:
+        crossed = residualize(sample, fit_nuisances(sample, _needed(sample, options), splits, options), options)
     solved = estimate_score(sample, crossed, partial(moment, target=target), options)
     effects = bootstrap(solved, options)
     evidence += diagnose_average(solved, target)
@@ -83,6 +88,13 @@ def average_effect(sample: Sample, options: OnTreatedOptions) -> Estimation:
     return Estimation(estimands.average(target.population, trim=target.trim), effects, evidence)
 
 
+def _needed(sample: Sample, options: OnTreatedOptions) -> dict[str, Mean]:
+    """The score's nuisances, and for the bounds the outcome in every arm."""
+    scored = nuisances(sample, options.target)
+    needed = nuisances(sample, Target()) if options.confounding else scored
+    return {name: replace(mean, for_bounds=name not in scored) for name, mean in needed.items()}
+
+
 def _require_counterparts(sample: Sample, options: OnTreatedOptions) -> Iterator[Evidence]:
     if not (target := options.target).within_overlap:
         advice = counterparts.BY_TRIMMING
@@ -92,7 +104,7 @@ def _require_counterparts(sample: Sample, options: OnTreatedOptions) -> Iterator
 ATT = Method(
     name="att",
     options=OnTreatedOptions,
-    roles=Roles(treatment=DISCRETE),
+    roles=Roles(treatment=DISCRETE, gaps=WEIGHTED_OUTCOMES),
     supports=USUAL | {Feature.KNOWN_PROPENSITY, Feature.SENSITIVITY, Feature.SHUFFLES},
     waivable=(_require_counterparts,),
     body=average_effect,

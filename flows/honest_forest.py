@@ -8,7 +8,7 @@ from neyman.errors import InputError
 from neyman.estimation import Estimation, Evidence
 from neyman.evidence.general import SavedFile
 from neyman.inputs import checks
-from neyman.method import USUAL, YES_NO_OR_NUMBER, Feature, Method, Roles
+from neyman.method import USUAL, WEIGHTED_OUTCOMES, YES_NO_OR_NUMBER, Feature, Method, Roles
 from neyman.methods.diagnostics.counterparts import require_counterparts
 from neyman.methods.heterogeneity.averages import moment, nuisances
 from neyman.methods.heterogeneity.limits import require_modifiers, require_studiable
@@ -19,10 +19,12 @@ from neyman.options.forest import ForestOptions
 from neyman.report import estimands
 from neyman.sample import Sample
 from neyman.tasks import forest
+from neyman.tasks.check import complete
 from neyman.tasks.estimate import bootstrap, estimate_score
 from neyman.tasks.fit import fit_nuisances
 from neyman.tasks.heterogeneity import by_columns, held_out
 from neyman.tasks.residualize import residualize
+from neyman.tasks.response import with_completed_outcome
 from neyman.tasks.split import split_folds
 from neyman.tasks.step import current_threads
 
@@ -32,10 +34,11 @@ FEWEST_UNITS = 8
 def row_effects(sample: Sample, options: ForestOptions) -> Estimation:
     """Each row's effect with its standard error, and their average, from an honest forest."""
     sample, growth = _adjusting_for_modifiers(sample, options), _growth(options)
+    sample, evidence = with_completed_outcome(sample, options)
     splits = split_folds(sample, options, repeats=1 if options.repeats == "auto" and not sample.folds else None)
     fits = fit_nuisances(sample, nuisances(sample), splits, options)
     crossed = residualize(sample, fits, options, recalibrated=False)  # noisy centring would shrink the effects
-    evidence = forest.check_overlap(sample, crossed, options)
+    evidence += forest.check_overlap(sample, crossed, options)
 
     residuals, centred = forest.centre(sample, crossed, options)
     nursery = forest.prepare(sample, centred, growth)
@@ -71,7 +74,7 @@ def _adjusting_for_modifiers(sample: Sample, options: ForestOptions) -> Sample:
     known = {column.name for column in sample.controls}
     if further := tuple(column for column in sample.modifiers if column.name not in known):
         sample = replace(sample, controls=sample.controls + further)
-        checks.check(sample, options)
+        checks.check(complete(sample), options)
     return sample
 
 
@@ -89,7 +92,7 @@ def _require_growable(sample: Sample, options: ForestOptions) -> None:
 CAUSAL_FOREST = Method(
     name="causal_forest",
     options=ForestOptions,
-    roles=Roles(treatment=YES_NO_OR_NUMBER),
+    roles=Roles(treatment=YES_NO_OR_NUMBER, gaps=WEIGHTED_OUTCOMES),
     supports=USUAL | {Feature.KNOWN_PROPENSITY, Feature.GROUPS, Feature.SAVED_MODEL},
     checks=(require_studiable, require_modifiers, _require_growable),
     waivable=(_require_counterparts,),

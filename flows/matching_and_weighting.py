@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from neyman.estimation import Estimation, Evidence
-from neyman.method import NO_ABSORPTION, USUAL, YES_NO, Feature, Method, Roles
+from neyman.method import NO_ABSORPTION, USUAL, WEIGHTED_OUTCOMES, YES_NO, Feature, Method, Roles
 from neyman.methods.diagnostics import counterparts
 from neyman.methods.matching import analysis
 from neyman.methods.matching.analysis import Adjusted
@@ -17,6 +17,7 @@ from neyman.tasks.estimate import bootstrap
 from neyman.tasks.fit import fit_nuisances
 from neyman.tasks.match import advice_on_overlap, diagnose_adjusted, fit_logit, match, weight
 from neyman.tasks.residualize import residualize
+from neyman.tasks.response import with_completed_outcome
 from neyman.tasks.split import split_folds
 
 Own = TypeVar("Own", bound=WeightingOptions)
@@ -39,6 +40,7 @@ def _adjusted_effect(
     if analysis.leaves_rows_out(options):
         sample, notes = counterparts.with_counterparts(sample, on_treated=options.estimand == "att")
         left_out += notes
+    sample, missing = with_completed_outcome(sample, options)
     if means := analysis.nuisances(sample, options):
         crossed = residualize(sample, fit_nuisances(sample, means, split_folds(sample, options), options), options)
     logit = fit_logit(sample) if analysis.is_logistic(sample, options) else None
@@ -46,7 +48,7 @@ def _adjusted_effect(
     some_unmatched = bool(left_out or (adjusted.matches and adjusted.matches.unmatched))
     estimand = estimands.average(analysis.target(options).population, among_matched=some_unmatched)
     effects = bootstrap(adjusted.headline, options)
-    return Estimation(estimand, effects, left_out + diagnose_adjusted(sample, crossed, adjusted, options))
+    return Estimation(estimand, effects, left_out + missing + diagnose_adjusted(sample, crossed, adjusted, options))
 
 
 def _require_counterparts(sample: Sample, options: WeightingOptions) -> Iterator[Evidence]:
@@ -58,7 +60,7 @@ def _require_counterparts(sample: Sample, options: WeightingOptions) -> Iterator
 IPW = Method(
     name="ipw",
     options=WeightingOptions,
-    roles=Roles(treatment=YES_NO),
+    roles=Roles(treatment=YES_NO, gaps=WEIGHTED_OUTCOMES),
     supports=USUAL | {Feature.KNOWN_PROPENSITY, Feature.SHUFFLES},
     checks=(analysis.require_estimable_propensity,),
     waivable=(_require_counterparts,),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from neyman.estimation import Estimation, Evidence
-from neyman.method import NO_ABSORPTION, USUAL, YES_NO_OR_NUMBER, Feature, Method, Roles
+from neyman.method import NO_ABSORPTION, USUAL, WEIGHTED_OUTCOMES, YES_NO_OR_NUMBER, Feature, Method, Roles
 from neyman.methods.diagnostics.counterparts import require_counterparts
 from neyman.methods.nuisance import Mean
 from neyman.methods.riesz.score import moment
@@ -22,11 +22,13 @@ from neyman.tasks.representer import (
     stack_representers,
 )
 from neyman.tasks.residualize import residualize
+from neyman.tasks.response import with_completed_outcome
 from neyman.tasks.split import split_folds
 
 
 def debiased_functional(sample: Sample, options: RieszOptions) -> Estimation:
     """An average effect, derivative or shift, debiased by a learned Riesz representer."""
+    sample, missing = with_completed_outcome(sample, options)
     functional, support = read_functional(sample, options)
     folds, waived = split_folds(sample, options), []
     if functional.moves_treatment and sample.controls:
@@ -41,7 +43,7 @@ def debiased_functional(sample: Sample, options: RieszOptions) -> Estimation:
     stacked, crossed = stack_representers(sample, functional, outcomes, representers)
     solved = estimate_score(sample, crossed, partial(moment, name=functional.name), options)
     effects = bootstrap(solved, options)
-    evidence = [*waived, *diagnose_representer(solved, functional, stacked, effects[0]), support]
+    evidence = [*missing, *waived, *diagnose_representer(solved, functional, stacked, effects[0]), support]
     if options.confounding:
         evidence.append(bound_bias(solved, parts.of_representer))
     return Estimation(estimands.of_functional(functional.kind, options.shift), effects, evidence)
@@ -56,7 +58,7 @@ def _require_counterparts(sample: Sample, options: RieszOptions) -> Iterator[Evi
 RIESZ = Method(
     name="riesz",
     options=RieszOptions,
-    roles=Roles(treatment=YES_NO_OR_NUMBER),
+    roles=Roles(treatment=YES_NO_OR_NUMBER, gaps=WEIGHTED_OUTCOMES),
     supports=USUAL | {Feature.SENSITIVITY, Feature.SHUFFLES},
     waivable=(_require_counterparts,),
     body=debiased_functional,

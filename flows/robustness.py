@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from neyman.errors import InputError
-from neyman.estimation import Estimation
+from neyman.estimation import Effect, Estimation
 from neyman.evidence.general import CompleteCases
+from neyman.evidence.missing_outcomes import KnownOutcomes
 from neyman.evidence.robustness import Placebos, Sensitivity, Shuffles
 from neyman.inputs.missing import incomplete
 from neyman.methods.diagnostics.possible_effect import require_possible
@@ -22,11 +23,12 @@ from neyman.tasks.check import check
 
 SHUFFLING = 0x5A0F
 """Keeps the shuffles' random numbers apart from the folds'."""
+EFFECTS_ONLY = {"sensitivity": None, "benchmark": (), "heterogeneity": False, "groups": (), "projection": ()}
 
 
 def questioned(found: Estimation, sample: Sample, analysis: Analysis) -> Estimation:
     options = analysis.options
-    plain = replace(analysis, options=options.model_copy(update={"sensitivity": None, "benchmark": ()}))
+    plain = replace(analysis, options=options.model_copy(update=EFFECTS_ONLY))
     if sample.instruments:
         found = found.adding(*require_possible(sample, found.effects))
     if options.graph:
@@ -40,7 +42,12 @@ def questioned(found: Estimation, sample: Sample, analysis: Analysis) -> Estimat
     if options.shuffles:
         found = found.adding(_shuffles(sample, plain))
     if options.missing == "indicator" and (marked := incomplete(sample)).any():
-        found = found.adding(_complete_cases(sample, np.flatnonzero(~marked), analysis))
+        rows = np.flatnonzero(~marked)
+        found = found.adding(CompleteCases(len(rows), _effects_on(sample, rows, plain)))
+    if analysis.method.roles.gaps.weighted and sample.outcome.has_gaps:
+        rows = np.flatnonzero(~np.isnan(sample.outcome.values))
+        uneven = plain.options.model_copy(update={"waive": (*options.waive, "split")})  # arms lose unequal shares
+        found = found.adding(KnownOutcomes(len(rows), _effects_on(sample, rows, replace(plain, options=uneven))))
     return found
 
 
@@ -77,10 +84,10 @@ def _shuffles(sample: Sample, analysis: Analysis) -> Shuffles:
     return Shuffles(len(effects), float(np.mean([effect.estimate or 0.0 for effect in effects])), rejected)
 
 
-def _complete_cases(sample: Sample, rows: Rows, analysis: Analysis) -> CompleteCases:
-    """Marking missing controls can bias an estimate where dropping their rows would not, so both are shown."""
+def _effects_on(sample: Sample, rows: Rows, analysis: Analysis) -> list[Effect]:
+    """Marking or weighting for what is missing can bias an estimate where dropping would not, so both are shown."""
     if len(rows):
         with suppress(InputError):
-            check(complete := sample.take(rows), analysis)
-            return CompleteCases(len(rows), list(analysis.method.body(complete, analysis.options).effects))
-    return CompleteCases(len(rows), [])
+            check(some := sample.take(rows), analysis)
+            return list(analysis.method.body(some, analysis.options).effects)
+    return []

@@ -6,6 +6,7 @@ from neyman.errors import InputError
 from neyman.estimation import Evidence
 from neyman.inputs import checks
 from neyman.methods.diagnostics.assignment_split import require_designed_split
+from neyman.methods.diagnostics.counterparts import require_known_outcomes
 from neyman.methods.diagnostics.resamples import require_resamplable
 from neyman.methods.diagnostics.separate_treatments import require_separate
 from neyman.methods.heterogeneity.limits import require_studiable
@@ -16,14 +17,16 @@ from neyman.tasks.step import step
 
 @step("check data")
 def check(sample: Sample, analysis: Analysis) -> list[Evidence]:
-    waived: list[Evidence] = [*checks.check(_complete(sample), analysis.options)]
+    waived: list[Evidence] = [*checks.check(complete(sample), analysis.options)]
     require_usable(sample, analysis)
+    if analysis.method.roles.gaps.weighted and sample.outcome.has_gaps:
+        waived += require_known_outcomes(sample, analysis.options)
     for waivable in (require_designed_split, *analysis.method.waivable):
         waived += waivable(sample, analysis.options)
     return waived
 
 
-def _complete(sample: Sample) -> Sample:
+def complete(sample: Sample) -> Sample:
     """The rows with an outcome and every treatment. Only a method that deals with gaps itself is given others."""
     gaps = [np.isnan(column.values) for column in (sample.outcome, *sample.treatments) if column.has_gaps]
     return sample.take(np.flatnonzero(~np.any(gaps, axis=0))) if gaps else sample

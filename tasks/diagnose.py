@@ -1,10 +1,14 @@
 """What the reader needs in order to judge a cross-fitted estimate."""
 
+import numpy as np
+
 from neyman.estimation import Evidence
-from neyman.methods.crossfit import Solved
+from neyman.methods.crossfit import CrossFit, Solved
 from neyman.methods.diagnostics import counterparts, fits, instrument_strength, overlap
 from neyman.methods.diagnostics.comparisons import arms, comparisons
+from neyman.methods.scores import response
 from neyman.methods.scores.doubly_robust import Target
+from neyman.sample import Sample
 from neyman.tasks.step import Step, step
 
 anderson_rubin = Step("Anderson-Rubin set", instrument_strength.first_stage)
@@ -32,7 +36,7 @@ def diagnose_average(solved: Solved, target: Target) -> list[Evidence]:
     return [
         *waived,
         arms(solved, target),
-        comparisons(sample, solved.options),
+        comparisons(_with_outcomes(sample, first), solved.options),
         overlap.clipping(solved, target),
         overlap.weighted_balance(sample, first, target),
         *fits.evidence(solved),
@@ -52,3 +56,8 @@ def diagnose_instrumented(solved: Solved) -> list[Evidence]:
         comparisons(solved.sample, solved.options),
         *fits.evidence(solved),
     ]
+
+
+def _with_outcomes(sample: Sample, crossed: CrossFit) -> Sample:
+    known = crossed.predictions.get(response.KNOWN)
+    return sample if known is None else sample.take(np.flatnonzero(known))

@@ -99,6 +99,10 @@ class Gaps:
         return frozenset() if self.weighted and rule == "drop" else self.roles
 
 
+WEIGHTED_OUTCOMES = Gaps({"outcome"}, weighted=True)
+"""For an average effect, whose population would change if the rows without an outcome were dropped."""
+
+
 @dataclass(frozen=True)
 class Roles:
     """The columns that a method needs beside its outcome, which is always a number. None is a role that it lacks."""

@@ -31,9 +31,24 @@ class Stranded:
 
 
 def by_controls(sample: Sample, arm: Column, controls: Sequence[Column], *, on_treated: bool) -> Stranded | None:
+    """The rows with no counterpart in another arm."""
+    return _first(_searches(sample, arm, on_treated), arm, controls)
+
+
+def without_outcomes(sample: Sample, arm: Column) -> Stranded | None:
+    """The rows with no outcome, among whose like in their own arm none has one."""
+    missing, share, searches = np.isnan(sample.outcome.values), sample.w / sample.w.sum(), []
+    for code in range(int(arm.values.max()) + 1):
+        seeking, pool = (arm.values == code) & missing, (arm.values == code) & ~missing
+        if min(np.count_nonzero(seeking), np.count_nonzero(pool)) >= FEWEST_IN_ARM:
+            searches.append([Sides.of(seeking, pool, share, sample.units, code)])
+    return _first(searches, arm, sample.controls)
+
+
+def _first(searches: list[list[Sides]], arm: Column, controls: Sequence[Column]) -> Stranded | None:
     """By one control, or else by two."""
     complete = [part for one in controls for part in (numeric(one) if one.has_gaps else (one,))]
-    for directions in _searches(sample, arm, on_treated):
+    for directions in searches:
         screened = screen(directions, complete)
         for sides, suspects in zip(directions, screened.suspects, strict=True):
             for column in sorted(suspects, key=lambda suspect: -abs(screened.association[suspect])):

@@ -7,7 +7,7 @@ import numpy as np
 from neyman.errors import InputError
 from neyman.evidence.cross_fitting import WithoutCounterparts
 from neyman.evidence.general import Waived
-from neyman.methods.counterparts.search import FEWEST_IN_ARM, Stranded, by_chances, by_controls
+from neyman.methods.counterparts.search import FEWEST_IN_ARM, Stranded, by_chances, by_controls, without_outcomes
 from neyman.methods.diagnostics.overlap import no_overlap
 from neyman.methods.scores import Predictions, compliers, propensity
 from neyman.methods.treatments import assignments
@@ -47,6 +47,21 @@ def require_fitted_counterparts(
         chances = propensity.chances(sample, assignment, fitted)
         if found := by_chances(sample, assignment.arm, chances, on_treated=on_treated):
             yield _refuse(found, options, advice)
+
+
+def require_known_outcomes(sample: Sample, options: AnalysisOptions) -> Iterator[Waived]:
+    """Weighting lets known outcomes stand for the missing ones of like rows, so there must be some."""
+    name, first = sample.outcome.name, sample.treatments[0]
+    arm = assignments(sample)[0].arm if first.levels or first.binary else Column(first.name, np.zeros(sample.n))
+    if not np.bincount(arm.codes, ~np.isnan(sample.outcome.values)).all():
+        raise InputError(f"The outcome '{name}' is missing in every row of one arm of '{arm.name}'.")
+    if found := without_outcomes(sample, arm):
+        problem = (
+            f"No overlap: by {_cause(found)}, {np.count_nonzero(found.rows):,} rows that lack '{name}' are like no "
+            "row of their arm that has it, so no weights can stand in for them. Leave them out with `rows`, or use "
+            "`missing: drop`; either changes whom the effect is for."
+        )
+        yield no_overlap(problem, options, f"They have {_places(found)}.")
 
 
 def require_enough_to_share(
@@ -98,20 +113,26 @@ def _refuse(found: Stranded, options: AnalysisOptions, advice: str) -> Waived:
     return no_overlap(f"{_problem(found)} An estimate for them would be a guess. {remedy}", options, _where(found))
 
 
-def _problem(found: Stranded) -> str:
+def _cause(found: Stranded) -> str:
     names = " and ".join(f"'{column.name}'" for column in found.controls)
-    cause = ("their fitted propensity", f"the control {names}", f"the controls {names} together")[len(found.controls)]
+    return ("their fitted propensity", f"the control {names}", f"the controls {names} together")[len(found.controls)]
+
+
+def _problem(found: Stranded) -> str:
     other = "the other arm" if len(found.arm.levels) <= 2 else "one of the arms"
     return (
-        f"No overlap: by {cause}, {np.count_nonzero(found.rows):,} rows have no counterpart in {other} of "
+        f"No overlap: by {_cause(found)}, {np.count_nonzero(found.rows):,} rows have no counterpart in {other} of "
         f"'{found.arm.name}'. They are {found.share:.0%} of those that the effect is averaged over."
     )
 
 
 def _where(found: Stranded) -> str:
-    places = [f"{column.name} {_values(column, column.values[found.rows])}" for column in found.controls]
     lacking = f"No row like them has {found.arm.among(found.lacking).name}"
-    return f"{lacking}: they have {', and '.join(places)}." if places else f"{lacking}."
+    return f"{lacking}: they have {_places(found)}." if found.controls else f"{lacking}."
+
+
+def _places(found: Stranded) -> str:
+    return ", and ".join(f"{column.name} {_values(column, column.values[found.rows])}" for column in found.controls)
 
 
 def _values(column: Column, values: Vector) -> str:

@@ -10,7 +10,7 @@ from neyman.estimation import Effect, Index, named
 from neyman.methods.crossfit import Solved
 from neyman.methods.inference import Estimates, Moment, infer_splits, joint
 from neyman.methods.inference.variance import FEWEST_CLUSTERS_IN_ARM
-from neyman.methods.scores import Predictions, doubly_robust, propensity
+from neyman.methods.scores import Predictions, doubly_robust, propensity, response
 from neyman.methods.scores.doubly_robust import Target
 from neyman.methods.treatments import assignments
 from neyman.methods.trees.bins import binned, views_of
@@ -75,7 +75,8 @@ class Residuals:
     def of(cls, sample: Sample, by_split: Sequence[Predictions]) -> "Residuals":
         """From the nuisances of `plr` or of `ate`, averaged over the splits."""
         y, d = np.mean([_means(sample, predictions) for predictions in by_split], axis=0)
-        return cls(sample.outcome.values - y, sample.treatments[0].values - d)
+        outcome = np.mean([response.outcome(sample, predictions) for predictions in by_split], axis=0)
+        return cls(outcome - y, sample.treatments[0].values - d)
 
     @property
     def moment(self) -> Moment:

@@ -10,7 +10,7 @@ import numpy as np
 
 from neyman.methods.inference import Moment, joined
 from neyman.methods.nuisance import Mean
-from neyman.methods.scores import Predictions, propensity
+from neyman.methods.scores import Predictions, propensity, response
 from neyman.methods.treatments import Assignment, assignments
 from neyman.sample import Matrix, Sample
 
@@ -63,7 +63,7 @@ def moment(sample: Sample, predictions: Predictions, target: Target) -> Moment:
 
 def arm_means(sample: Sample, predictions: Predictions, target: Target) -> tuple[Moment, Moment]:
     """For each effect, the target population's mean outcome under that arm, and under the baseline."""
-    y, treated_means, baseline_means = sample.outcome.values[:, None], [], []
+    y, treated_means, baseline_means = response.outcome(sample, predictions)[:, None], [], []
     means_of = {"all": _on_all, "treated": _on_treated, "overlap": _on_overlap}[target.population]
     for assignment in assignments(sample):
         in_arm = (assignment.arm.values[:, None] == np.array(assignment.arms)).astype(np.float64)

@@ -55,8 +55,13 @@ def floors(sample: Sample, arm: Column, clip: Clip, *, on_treated: bool = False)
     if clip != "auto":
         return np.full(arms, min(clip, 1 / arms))
     shares = np.bincount(arm.codes, sample.w, arms) / sample.w.sum()
-    floor = shares * min(10 / (np.sqrt(sample.n) * np.log(sample.n)), 0.2)
+    floor = shares * automatic_floor(sample.n)
     return np.asarray(floor * (np.arange(arms) == 0) if on_treated else floor)
+
+
+def automatic_floor(rows: int) -> float:
+    """As a part of the arm's share."""
+    return float(min(10 / (np.sqrt(rows) * np.log(rows)), 0.2))
 
 
 def clipped(chance: Matrix, floor: Vector) -> Matrix:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from neyman.methods.scores import Predictions, doubly_robust, partially_linear
+from neyman.methods.scores import Predictions, doubly_robust, partially_linear, response
 from neyman.methods.scores.doubly_robust import Target
 from neyman.methods.treatments import assignments
 from neyman.sample import Sample, Vector
@@ -41,14 +41,21 @@ def of_partially_linear(sample: Sample, predictions: Predictions) -> Parts:
 
 
 def of_average(sample: Sample, predictions: Predictions, target: Target) -> Parts:
-    """α = t(X)(D₁/e₁ − D₀/e₀), where t is 1 for the ATE and e₁/P(D₁ = 1) for the effect on the treated."""
+    """α = t(X)(D₁/e₁ − D₀/e₀), where t is 1 for the ATE and e₁/P(D₁ = 1) for the effect on the treated.
+
+    With missing outcomes the regression is on the rows that have one, and each arm's α gains the factor R/π.
+    """
     assignment, on_treated = assignments(sample)[0], target.population == "treated"
     chance = target.chances(sample, assignment, predictions)[1]
     names, arm = doubly_robust.outcomes(sample, assignment, replace(target, population="all")), assignment.arm.codes
     fitted = np.column_stack([predictions[name] for name in names])[np.arange(sample.n), arm]
     slope, tilt = (1.0 * (arm == 1), chance[:, 1]) if on_treated else (np.ones(sample.n), 1.0)
     high, low = tilt / chance[:, 1], tilt / chance[:, 0]
-    return Parts.of(slope, sample.outcome.values - fitted, (arm == 1) * high - (arm == 0) * low, slope * (high + low))
+    known = predictions.get(response.KNOWN, np.ones(sample.n))
+    of_baseline, of_treated, *_ = (predictions.get(response.chance_name(name), 1.0) for name in names)
+    high, low = high / of_treated, low / of_baseline
+    residual, representer = known * (sample.outcome.values - fitted), known * ((arm == 1) * high - (arm == 0) * low)
+    return Parts(slope, residual**2, representer**2, slope * (high + low), known)
 
 
 def of_representer(sample: Sample, predictions: Predictions) -> Parts:
