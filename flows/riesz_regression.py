@@ -6,6 +6,7 @@ from functools import partial
 from neyman.estimation import Estimation, Evidence
 from neyman.method import NO_ABSORPTION, USUAL, WEIGHTED_OUTCOMES, YES_NO_OR_NUMBER, Feature, Method, Roles
 from neyman.methods.diagnostics.counterparts import require_counterparts
+from neyman.methods.learners import require_learnable
 from neyman.methods.nuisance import Mean
 from neyman.methods.riesz.score import moment
 from neyman.methods.sensitivity import parts
@@ -31,12 +32,13 @@ def debiased_functional(sample: Sample, options: RieszOptions) -> Estimation:
     sample, missing = with_completed_outcome(sample, options)
     functional, support = read_functional(sample, options)
     folds, waived = split_folds(sample, options), []
+    splits = functional.extended(folds)
     if functional.moves_treatment and sample.controls:
         # A learned representer stays smooth where the true one is infinite, so it cannot show a lack of overlap.
+        require_learnable(functional.outcome, splits, options.learner.outcome, weighted=sample.weights is not None)
         means = {"propensity": Mean(sample.treatments[0], "treatment")}
         fits = fit_nuisances(sample, means, [split for split in folds if not split.repeat], options)
         waived = check_overlap(sample, fits, options)
-    splits = functional.extended(folds)
     fits = fit_nuisances(functional.points, {"outcome": functional.outcome}, splits, options)
     outcomes = residualize(functional.points, fits, options, recalibrated=False)  # most points have no outcome
     representers = fit_representers(functional, splits, options)

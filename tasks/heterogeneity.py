@@ -57,11 +57,11 @@ def _over_dealings(
     first: HeterogeneityTest, of_residuals: Scores, training: Training, growth: Growth
 ) -> HeterogeneityTest:
     """A task for each further dealing, for as long as the verdict could still hang on the seed."""
-    tests = [first]
-    while not verdict.settled(tests, of_residuals.options.level):
+    tests, correlation = [first], verdict.correlation_bound(training)
+    while not verdict.settled(tests, correlation, of_residuals.options.level):
         again = verdict.dealt_again(growth, len(tests))
         tests += gather([test_again.later(f"test on split {len(tests) + 1}", of_residuals, training, again)])
-    return verdict.combined(tests)
+    return verdict.combined(tests, correlation)
 
 
 @step("test again")

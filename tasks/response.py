@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from neyman.errors import InputError
 from neyman.estimation import Evidence
 from neyman.evidence.missing_outcomes import MissingOutcomes
 from neyman.methods.crossfit import CrossFit
+from neyman.methods.learners import require_learnable
 from neyman.methods.nuisance import Mean
 from neyman.methods.scores import doubly_robust, response
 from neyman.methods.scores.doubly_robust import Target
@@ -37,6 +39,8 @@ def with_completed_outcome(sample: Sample, options: CrossFitOptions) -> tuple[Sa
         return sample, []
     sample, known = response.filled(sample)
     splits = split_folds(sample, options, repeats=1)
+    if sample.outcome.binary:
+        _require_regressor(sample, options)
     (crossed,), found = fit_with_response(sample, known, _outcome_by_arm(sample), splits, options)
     return replace(sample, outcome=replace(sample.outcome, values=crossed.predictions[response.COMPLETED])), [found]
 
@@ -52,6 +56,20 @@ def complete_outcome(
         completed.append(replace(one, predictions=one.predictions | added, candidates=candidates))
     missing, least = int(np.sum(responding.known.values == 0)), responding.own_chance(completed[0].predictions).min()
     return completed, MissingOutcomes(sample.outcome.name, missing, sample.n, float(least), sample.outcome.binary)
+
+
+def _require_regressor(sample: Sample, options: CrossFitOptions) -> None:
+    """Y* is no longer yes or no. A learner that fails the outcome as it is gets its own refusal."""
+    learner, weighted = options.learner.outcome, sample.weights is not None
+    require_learnable(Mean(sample.outcome, "outcome"), [], learner, weighted=weighted)
+    amount = replace(sample.outcome, values=sample.outcome.values / 2)
+    try:
+        require_learnable(Mean(amount, "outcome"), [], learner, weighted=weighted)
+    except InputError:
+        raise InputError(
+            f"learner: Weighting for the missing '{amount.name}' makes it an amount, which a classifier cannot learn. "
+            "Give the outcome a regressor, or use `method: ate` or `att`, or `missing: drop`."
+        ) from None
 
 
 def _outcome_by_arm(sample: Sample) -> dict[str, Mean]:

@@ -24,7 +24,7 @@ BASE = {"outcome": "y", "treatment": "d", "controls": ["x1", "x2"]}
         ({"method": "double_selection", "penalty": "cv", "slack": 2}, "`slack` scales"),
         ({"method": "post_selection", "treatment": None, "intervals": "split", "repeats": 3}, "repeated_split"),
         ({"learner": {"outcome": "lasso", "instrument": "forest"}}, "plr fits no model of the instrument"),
-        ({"method": "riesz", "learner": {"treatment": "forest"}}, "riesz fits no model of the treatment"),
+        ({"method": "riesz", "learner": {"instrument": "forest"}}, "riesz fits no model of the instrument"),
         ({"learner": {"outcome": "lasso", "instrument": "lasso"}}, "only of the outcome and treatment"),
         ({"method": "matching", "bias_correction": True, "variance_neighbours": 3}, "`variance_neighbours` has no"),
         ({"gates": {"max_clipped": 0.1}}, "plr clips no propensity"),

@@ -63,7 +63,7 @@ def test_each_estimand_weights_a_varying_effect_as_it_says(quick):
 
 
 def test_known_propensities_are_neither_fitted_nor_clipped(confounded, quick):
-    frame = confounded().assign(e=0.001)
+    frame = confounded().assign(e=lambda rows: np.where(rows.index == rows.d.idxmin(), 0.001, 0.5))
     with pytest.raises(InputError, match="`clip` has no effect with `propensity`"):
         quick(frame, method="ate", propensity="e", clip=0.1)
     result = quick(frame, method="ate", propensity="e")  # the default clip would raise a fitted 0.001

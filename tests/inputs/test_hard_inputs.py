@@ -36,7 +36,7 @@ def test_a_sorted_files_row_number_and_a_cut_off_are_refused(confounded, quick, 
         quick(confounded().sort_values("d").assign(extra=np.arange(400)), method=method, controls=WITH_EXTRA)
     with pytest.raises(InputError, match="No overlap: the control 'x1'"):
         quick(confounded().assign(d=lambda f: f.x1 > 0.3), method=method)
-    with pytest.raises(InputError, match="No overlap: the controls predict"):
+    with pytest.raises(InputError, match="No overlap: (the controls predict|by the controls 'x1' and 'x2')"):
         quick(confounded(2000).assign(d=lambda f: f.x1 + f.x2 > 0), method=method)
 
 
@@ -89,8 +89,8 @@ def test_thin_overlap_shows_what_clipping_did(confounded, quick):
     frame = confounded(3000)
     frame["extra"] = frame.x1 > frame.x1.quantile(0.9)
     frame.loc[frame.extra & (frame.index % 300 > 0), "d"] = 1
-    result = quick(frame, method="ate", controls=WITH_EXTRA)
-    assert result.diagnostics["rows_clipped"] > 200 and "clipped" in result.warnings[0]
+    result = quick(frame, method="ate", controls=WITH_EXTRA, waive="overlap")
+    assert result.diagnostics["rows_clipped"] > 200 and "clipped" in result.warnings[-1]
     assert {"clipped at 0.05", "overlap-weighted (another estimand)"} <= set(result.table("overlap").variant)
 
 

@@ -71,7 +71,7 @@ def test_fits_are_cached_by_what_a_function_asks_for(quick):
 
     first, again, other = run(0.25), run(0.25), run(0.5)
     assert again.fits["computed"] == 0 and again.effects.equals(first.effects)
-    assert other.fits["cached"] == 0
+    assert other.fits["cached"] == 5  # the treatment's fits, which judge overlap, do not depend on the function
 
 
 @pytest.mark.parametrize(("cache_key", "computed"), [(None, 1), ("first", 0)])

@@ -1,6 +1,6 @@
 """Regions that two controls make together: a cell, a corner, or one side of a slanting line.
 
-Each control of such a region differs between the arms, so only the few that differ most are paired.
+Such a region makes both its controls differ between the arms, so of many controls those that differ most are paired.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,9 +14,9 @@ from neyman.methods.counterparts.regions import LEAST_SHARE, SURPRISE, Sides, in
 from neyman.methods.counterparts.screening import thinned
 from neyman.sample import Column, Mask, Rows, Vector
 
-MOST_PAIRED, MOST_SLANTED, MOST_LEVELS = 5, 3, 20
-LEAST_ASSOCIATION = 2.5
-"""For a control to be paired, unless there are so few that all are."""
+MOST_PAIRED, FEWEST_PAIRED, ROWS_PER_PAIRED = 12, 5, 250
+"""Up to a dozen controls are all paired. Of more, as many as the rows repay."""
+MOST_SLANTED, MOST_LEVELS = 3, 20
 CUTS = np.array([0.05, 0.12, 0.25, 0.5, 0.75, 0.88, 0.95])
 ANGLES = np.linspace(0, np.pi / 2, 15)[1:-1]
 SLANTS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
@@ -51,9 +51,9 @@ class Conditions:
 
 def in_pairs(directions: Sequence[Sides], association: Mapping[Column, float]) -> Iterator[Found]:
     """`directions` and `association` are those of the screen. What is yielded may hold no rows."""
-    leading = sorted(association, key=lambda column: -abs(association[column]))[:MOST_PAIRED]
-    if len(association) > MOST_PAIRED:
-        leading = [column for column in leading if abs(association[column]) > LEAST_ASSOCIATION]
+    leading = sorted(association, key=lambda column: -abs(association[column]))
+    if len(leading) > MOST_PAIRED:
+        leading = leading[: min(max(len(directions[0].pool) // ROWS_PER_PAIRED, FEWEST_PAIRED), MOST_PAIRED)]
     if len(leading) < 2:
         return
     first, second = thinned(directions[0].seeking), thinned(directions[0].pool)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from math import lgamma, log
 
 import numpy as np
+import pandas as pd
 
 from neyman.sample import Column, Mask, Rows, Vector
 
@@ -21,6 +22,7 @@ NEIGHBOURS = 20
 MOST_STRAYS, EXPECTED_FOR_A_STRAY = 2, 100
 """A level is as good as empty with one row of the other arm for each hundred expected, up to two."""
 LONGEST_RUNS = 3
+FEWEST_GROUPS, TOGETHER = 8, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,20 +60,33 @@ def surprise(inside: int, seeking_outside: int, pool_outside: int) -> float:
     return lgamma(outside + inside + 1) - lgamma(seeking_outside + inside + 1) - ways_outside
 
 
-def design_effect(sides: Sides, rows: Mask) -> float:
+def design_effect(sides: Sides, rows: Mask, ties: Vector | None = None) -> float:
     """How many of these rows are worth one independent assignment: 1 + ρ(Σm² / Σm − 1), for m rows in a cluster.
 
-    ρ is the correlation of the arm between rows of one cluster (Kish 1965).
+    ρ is the correlation of the arm between rows of one cluster (Kish 1965). Rows with equal `ties` are a cluster too
+    if elsewhere they all but always share their arm, as copies and the members of an assigned group do.
     """
-    inside = np.bincount(sides.units[rows])
-    if inside.max() == 1:
-        return 1.0
-    used = sides.seeking | sides.pool
-    centred = sides.seeking[used] - sides.seeking[used].mean()
-    sizes, totals = np.bincount(sides.units[used]), np.bincount(sides.units[used], centred)
-    products = (totals @ totals - centred @ centred) / (sizes @ (sizes - 1))
-    correlation = np.clip(products / np.mean(centred**2), 0, 1)
-    return float(1 + correlation * (inside @ inside / inside.sum() - 1))
+    used, effect = sides.seeking | sides.pool, 1.0
+    if (size := _typical_size(sides.units[rows])) > 1:
+        effect += _correlation(sides.seeking[used], sides.units[used]) * (size - 1)
+    if ties is not None:
+        groups, elsewhere = pd.factorize(ties)[0], used & ~rows
+        many = np.count_nonzero(np.bincount(groups[elsewhere]) > 1) >= FEWEST_GROUPS
+        if many and _correlation(sides.seeking[elsewhere], groups[elsewhere]) > TOGETHER:
+            effect = max(effect, _typical_size(groups[rows]))
+    return effect
+
+
+def _typical_size(groups: Rows) -> float:
+    sizes = np.bincount(groups)
+    return float(sizes @ sizes / len(groups))
+
+
+def _correlation(arm: Mask, groups: Rows) -> float:
+    """One less the share of the arm's variance that lies within groups."""
+    sizes, totals = np.bincount(groups), np.bincount(groups, arm)
+    within = np.sum(totals - totals**2 / sizes.clip(1)) / (len(arm) - np.count_nonzero(sizes))
+    return float(max(1 - within / arm.var(), 0.0)) if arm.any() else 1.0
 
 
 def stranded(sides: Sides, column: Column) -> Mask:
@@ -100,16 +115,20 @@ def in_levels(sides: Sides, codes: Rows) -> Mask:
 
 
 def _too_many_empty(seeking: Rows, pool: Rows, rows: Mask, sides: Sides, dependence: float) -> bool:
-    """Whether a large share of the population is in empty levels, over and above what a shuffle would leave there."""
+    """Whether a large share of the population is in empty levels, over and above what chance would leave there."""
     sizes = seeking + pool
-    chance = (seeking.sum() / sizes.sum()) ** (sizes / np.minimum(dependence, sizes.clip(1)))
+    elsewhere = (seeking.sum() - rows.sum()) / (sizes.sum() - rows.sum())
+    chance = elsewhere ** (sizes / np.minimum(dependence, sizes.clip(1)))
     excess, variance = rows.sum() - sizes @ chance, sizes**2 @ (chance * (1 - chance))
     large = excess * sides.share[rows].mean() >= sides.large
     return bool(large and excess**2 > 2 * SURPRISE * variance and excess / dependence > SURPRISE)
 
 
-def in_ranges(sides: Sides, values: Vector) -> Mask:
-    """The longest runs of seeking rows between two of the pool's values, or beyond them all."""
+def in_ranges(sides: Sides, values: Vector, ties: Vector | None = None) -> Mask:
+    """The longest runs of seeking rows between two of the pool's values, or beyond them all.
+
+    `ties` is equal for rows that may have been assigned together. By default it is the values.
+    """
     seeking, pool = np.sort(values[sides.seeking]), np.sort(values[sides.pool])
     starts = np.append(0, np.searchsorted(seeking, pool, "right"))
     stops = np.append(np.searchsorted(seeking, pool, "left"), len(seeking))
@@ -122,7 +141,9 @@ def in_ranges(sides: Sides, values: Vector) -> Mask:
         share, evidence = sides.share[rows].sum(), _abruptness(seeking, pool, gap, start, stop)
         if share >= sides.large:
             evidence = max(evidence, overall)
-        if share >= LEAST_SHARE and evidence > SURPRISE * design_effect(sides, rows):
+        if share < LEAST_SHARE or evidence <= SURPRISE:
+            continue
+        if evidence > SURPRISE * design_effect(sides, rows, values if ties is None else ties):
             found |= rows
     return found
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from neyman.methods.counterparts.pairs import in_pairs
 from neyman.methods.counterparts.regions import Sides, in_ranges, stranded
 from neyman.methods.counterparts.screening import screen
 from neyman.methods.features import numeric
-from neyman.sample import Column, Mask, Matrix, Sample
+from neyman.sample import Column, Mask, Matrix, Sample, Vector
 
 FEWEST_IN_ARM = 10
 
@@ -64,9 +65,19 @@ def by_chances(sample: Sample, arm: Column, chances: Matrix, *, on_treated: bool
     """By the fitted chance of each arm, which shows what any number of controls do together."""
     for directions in _searches(sample, arm, on_treated):
         for sides in directions:
-            if (rows := in_ranges(sides, chances[:, sides.lacking])).any():
+            chance = chances[:, sides.lacking]
+            if in_ranges(sides, chance).any() and (rows := in_ranges(sides, chance, _profiles(sample))).any():
                 return Stranded.of(sides, rows, arm)
     return None
+
+
+def _profiles(sample: Sample) -> Vector:
+    """A number for each combination of the controls. Equal rows in different folds have unequal fits."""
+    profile = np.zeros(sample.n, dtype=np.intp)
+    for column in sample.controls:
+        codes, distinct = pd.factorize(column.values, use_na_sentinel=False)
+        profile = pd.factorize(profile * len(distinct) + codes)[0]
+    return profile.astype(np.float64)
 
 
 def _searches(sample: Sample, arm: Column, on_treated: bool) -> list[list[Sides]]:

@@ -19,8 +19,9 @@ from neyman.methods.trees.training import Growth, Training
 from neyman.sample import Rows, Vector
 
 MOST_DEALINGS, TREES = 8, 40
-CORRELATION = 0.75
-"""A bound on ρ. It is near this with one modifier, where all forests learn the same, and about 0.3 with several."""
+WITH_ONE, WITH_MANY = 0.75, 0.5
+"""Bounds on ρ, found by simulation. With one modifier all forests learn the same; with many, each its own noise."""
+FEW_ROWS, FEW_COLUMNS = 2_000, 100
 NOISE, CLEAR = 0.8, 0.005
 """The sd of one dealing's z about their mean, and the p-value below which its exact size hardly matters."""
 BLEND = Blend(np.array([0.05, 0.15, 0.3, 0.05, 0.15, 0.3, 0.0]), np.zeros((CANDIDATES, CANDIDATES)))
@@ -43,19 +44,29 @@ def predict_dealing(training: Training, growth: Growth) -> dict[str, Vector | Ro
     return {"folds": folds, "effects": effects}
 
 
-def settled(tests: Sequence[HeterogeneityTest], level: float) -> bool:
+def correlation_bound(training: Training) -> float:
+    """By the effective number of modifiers, (Σλ)²/Σλ² of their correlations. It owes nothing to the outcome."""
+    bins = training.bins[:: max(len(training.bins) // FEW_ROWS, 1), :FEW_COLUMNS].astype(np.float64)
+    if (varied := np.ptp(bins, axis=0) > 0).sum() < 2:
+        return WITH_ONE
+    effective = varied.sum() ** 2 / np.sum(np.corrcoef(bins[:, varied].T) ** 2)
+    return float(WITH_MANY + (WITH_ONE - WITH_MANY) / effective)
+
+
+def settled(tests: Sequence[HeterogeneityTest], correlation: float, level: float) -> bool:
     """Whether more dealings would change little, since even a chance error in these leaves the answer clear."""
     if len(tests) >= MOST_DEALINGS or not any(test.slopes for test in tests):
         return True
-    mean, error, scale = _mean_z(tests), 2 * NOISE / sqrt(len(tests)), _scale(MOST_DEALINGS)
+    mean, error, scale = _mean_z(tests), 2 * NOISE / sqrt(len(tests)), _scale(MOST_DEALINGS, correlation)
     return bool((mean + error) / scale < ndtri(level) or (mean - error) / scale > ndtri(max(level, 1 - CLEAR)))
 
 
-def combined(tests: Sequence[HeterogeneityTest]) -> HeterogeneityTest:
+def combined(tests: Sequence[HeterogeneityTest], correlation: float) -> HeterogeneityTest:
     """With the slopes of the first dealing, which the other tables use too."""
     if len(tests) == 1:
         return tests[0]
-    return HeterogeneityTest(float(ndtr(-_mean_z(tests) / _scale(len(tests)))), tests[0].slopes, len(tests))
+    p_value = float(ndtr(-_mean_z(tests) / _scale(len(tests), correlation)))
+    return HeterogeneityTest(p_value, tests[0].slopes, len(tests))
 
 
 def _mean_z(tests: Sequence[HeterogeneityTest]) -> float:
@@ -63,5 +74,5 @@ def _mean_z(tests: Sequence[HeterogeneityTest]) -> float:
     return float(np.mean([-ndtri(np.clip(test.p_value, 1e-300, 1 - 1e-15)) if test.slopes else 0.0 for test in tests]))
 
 
-def _scale(dealings: int) -> float:
-    return sqrt(CORRELATION + (1 - CORRELATION) / dealings)
+def _scale(dealings: int, correlation: float) -> float:
+    return sqrt(correlation + (1 - correlation) / dealings)
