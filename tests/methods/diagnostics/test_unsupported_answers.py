@@ -37,8 +37,14 @@ def test_treatments_that_add_up_are_refused(arms, quick, keys):
 
 
 def test_the_last_arm_may_not_be_a_control_either(arms, quick):
-    with pytest.raises(InputError, match="'a', 'b' is determined by the others and the controls 'c',"):
+    with pytest.raises(InputError, match="'a', 'b' is determined by the others and by 'c',"):
         quick(arms, treatment=["a", "b"], controls=["x1", "c"])
+
+
+def test_nor_may_a_fixed_effect_hold_their_sum(arms, quick):
+    panel = arms.assign(firm=arms.index % 40 + 40 * arms.c)
+    with pytest.raises(InputError, match="'a', 'b' is determined by the others and by 'firm',"):
+        quick(panel, treatment=["a", "b"], fixed_effects="firm")
 
 
 def test_without_one_arm_the_rest_are_compared_with_it(arms, quick):

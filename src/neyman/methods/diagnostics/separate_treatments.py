@@ -1,4 +1,4 @@
-"""Treatments that add up to a constant, or to a control, as a dummy for every arm does. Only their differences exist.
+"""Treatments that add up to a constant, a control or a fixed effect, so that only their differences exist.
 
 Cross-fitted residuals hide this: each learner errs in its own way, and an estimate would be made of those errors.
 """
@@ -26,6 +26,15 @@ def require_separate(sample: Sample) -> None:
     treatments = regressors(sample)
     if _add_up(treatments):
         raise _refusal(owners, [])
+    for effect in sample.fixed_effects:
+        within = [_demeaned(column, effect) for column in treatments]
+        weights = _identity(_correlations(within, 1), 0, sure=True)
+        if weights is not None and len(set(involved := _involved(owners, weights))) > 1:
+            raise _refusal(involved, [effect])
+    _require_separate_given_controls(sample, treatments, owners)
+
+
+def _require_separate_given_controls(sample: Sample, treatments: Sequence[Column], owners: list[Column]) -> None:
     controls = _linear_controls(sample)
     columns = [*(part for _, part in controls), *treatments]
     step = sample.n // FEW_ROWS
@@ -33,11 +42,20 @@ def require_separate(sample: Sample) -> None:
         return  # all rows are read only if a few are suspect
     if (weights := _identity(_correlations(columns, 1), len(controls), sure=True)) is None:
         return
-    involved = np.abs(weights) > 1e-3 * np.abs(weights).max()
-    of_controls = [control for (control, _), used in zip(controls, involved, strict=False) if used]
-    of_treatments = [owner for owner, used in zip(owners, involved[len(controls) :], strict=True) if used]
-    if len(set(of_treatments)) > 1:
-        raise _refusal(of_treatments, of_controls)
+    involved = _involved([*(control for control, _ in controls), *owners], weights)
+    if len(set(of_treatments := [column for column in involved if column in owners])) > 1:
+        raise _refusal(of_treatments, [column for column in involved if column not in owners])
+
+
+def _involved(columns: Sequence[Column], weights: Vector) -> list[Column]:
+    return [columns[j] for j in np.flatnonzero(np.abs(weights) > 1e-3 * np.abs(weights).max()).tolist()]
+
+
+def _demeaned(column: Column, groups: Column) -> Column:
+    """All zero if only rounding is left."""
+    codes = groups.codes
+    left = column.values - (np.bincount(codes, column.values) / np.bincount(codes).clip(1))[codes]
+    return Column(column.name, left if left.var() > EXACT * column.values.var() else np.zeros_like(left))
 
 
 def _add_up(treatments: Sequence[Column]) -> bool:
@@ -83,7 +101,7 @@ def _refusal(treatments: Sequence[Column], controls: Sequence[Column]) -> InputE
     def listed(columns: Sequence[Column]) -> str:
         return ", ".join(list(dict.fromkeys(f"'{column.name}'" for column in columns))[:12])
 
-    given = f" and the controls {listed(controls)}" if controls else ""
+    given = f" and by {listed(controls)}" if controls else ""
     return InputError(
         f"treatment: Each of {listed(treatments)} is determined by the others{given}, as when every arm has a dummy, "
         "so their separate effects do not exist. Leave one out: the rest are then compared with it."
