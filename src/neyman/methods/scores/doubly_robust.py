@@ -10,7 +10,7 @@ import numpy as np
 
 from neyman.methods.inference import Moment, joined
 from neyman.methods.nuisance import Mean
-from neyman.methods.scores import Predictions, propensity
+from neyman.methods.scores import Predictions, propensity, response
 from neyman.methods.treatments import Assignment, assignments
 from neyman.sample import Matrix, Sample
 
@@ -23,10 +23,19 @@ class Target:
     clip: propensity.Clip = "auto"
     trim: float = 0.0
 
+    @property
+    def on_treated(self) -> bool:
+        return self.population == "treated"
+
+    @property
+    def within_overlap(self) -> bool:
+        """Whether it leaves out, by its definition, the rows that could only have been in one arm."""
+        return self.trim > 0 or self.population == "overlap"
+
     def chances(self, sample: Sample, assignment: Assignment, predictions: Predictions) -> tuple[Matrix, Matrix]:
         """Of each arm, as fitted and as the score uses them. The overlap population divides by none, and clips none."""
         raw = propensity.chances(sample, assignment, predictions)
-        floor = propensity.floors(sample, assignment.arm, self.clip, on_treated=self.population == "treated")
+        floor = propensity.floors(sample, assignment.arm, self.clip, on_treated=self.on_treated)
         return raw, raw if self.population == "overlap" else propensity.clipped(raw, floor)
 
 
@@ -54,7 +63,7 @@ def moment(sample: Sample, predictions: Predictions, target: Target) -> Moment:
 
 def arm_means(sample: Sample, predictions: Predictions, target: Target) -> tuple[Moment, Moment]:
     """For each effect, the target population's mean outcome under that arm, and under the baseline."""
-    y, treated_means, baseline_means = sample.outcome.values[:, None], [], []
+    y, treated_means, baseline_means = response.outcome(sample, predictions)[:, None], [], []
     means_of = {"all": _on_all, "treated": _on_treated, "overlap": _on_overlap}[target.population]
     for assignment in assignments(sample):
         in_arm = (assignment.arm.values[:, None] == np.array(assignment.arms)).astype(np.float64)
