@@ -14,7 +14,7 @@ from neyman.methods.regression import poisson, results
 from neyman.methods.regression.coefficients import Regression
 from neyman.methods.regression.errors import Errors
 from neyman.methods.regression.terms import terms_of
-from neyman.options.regression import InstrumentOptions, TermOptions
+from neyman.options.regression import InstrumentOptions, PoissonOptions, TermOptions
 from neyman.report import regression_estimands as estimands
 from neyman.sample import Column, Sample, Vector
 from neyman.tasks import regression as steps
@@ -29,7 +29,7 @@ def least_squares(sample: Sample, options: TermOptions) -> Estimation:
     return found.adding(results.goodness_of_fit(regression, sample), *_did_beside(sample, options))
 
 
-def poisson_regression(sample: Sample, options: TermOptions) -> Estimation:
+def poisson_regression(sample: Sample, options: PoissonOptions) -> Estimation:
     """The logarithm of the factor by which a treatment multiplies the mean of a count or a flow."""
     used, regression, working = steps.fit_poisson(sample, terms_of(sample, options.event_window), current_threads())
     found = _estimation(estimands.POISSON, used, regression, working, options)
@@ -40,7 +40,7 @@ def poisson_regression(sample: Sample, options: TermOptions) -> Estimation:
 def _estimation(
     estimand: Estimand, sample: Sample, regression: Regression, outcome: Vector, options: TermOptions
 ) -> Estimation:
-    errors = Errors(_as_absorbed(sample), regression.partialled, options)
+    errors = Errors(_as_absorbed(sample), regression.partialled, options, linear=outcome is sample.outcome.values)
     estimates = steps.find_errors(errors, results.effects_of(regression), regression.residual)
     effects = bootstrap(estimates, options)
     controls, evidence = steps.diagnose(regression, errors, estimates, outcome)
@@ -73,7 +73,7 @@ def instrumented(sample: Sample, options: InstrumentOptions) -> Estimation:
     found = steps.residualize(sample, terms_of(sample), current_threads())
     errors = Errors(_as_absorbed(sample), found, options)
     regression, estimates = steps.solve_instrumented(errors, options.estimator)
-    first_stage, strength = steps.judge_instruments(errors, estimates, options.estimator)
+    first_stage, strength = steps.judge_instruments(errors, regression, estimates, options.estimator)
     controls, evidence = steps.diagnose(regression, errors, estimates, sample.outcome.values)
     effects = [*first_stage.headline, *controls]
     return Estimation(estimands.INSTRUMENTED[options.estimator], effects, [first_stage, *strength, *evidence])
@@ -91,8 +91,14 @@ OLS = Method(
     body=least_squares,
     instead=EXACT | {"instruments": "Use `method: tsls`."},
 )
-POISSON = replace(
-    OLS, name="poisson", checks=(poisson.require_no_negative_outcome,), body=poisson_regression, instead=EXACT
+POISSON = Method(
+    name="poisson",
+    options=PoissonOptions,
+    supports=OLS.supports,
+    checks=(poisson.require_counts,),
+    body=poisson_regression,
+    instead=EXACT,
+    in_logarithms=True,
 )
 TSLS = Method(
     name="tsls",

@@ -10,7 +10,7 @@ from neyman.methods.regression.errors import Errors
 from neyman.methods.regression.partialling import Partialled, partialled
 from neyman.methods.regression.terms import Terms
 from neyman.runtime.cache import Arrays
-from neyman.sample import Sample, Vector
+from neyman.sample import Sample, Vector, as_tuple
 from neyman.tasks.step import Step, cached, step
 
 solve = Step("estimate score", solved)
@@ -45,9 +45,9 @@ def fit_poisson(sample: Sample, terms: Terms, threads: int) -> tuple[Sample, Reg
     def compute() -> Arrays:
         return dict(zip(("rows", "index"), poisson.fitted(sample, terms, regress), strict=True))
 
-    columns = (sample.outcome, *sample.fixed_effects)
+    columns = (sample.outcome, *as_tuple(sample.exposure), *sample.fixed_effects)
     values = (term.values for term in (*terms.treatments, *terms.controls))
-    found = cached(compute, "poisson", [column.digest for column in columns], sample.w, *values)
+    found = cached(compute, "poisson", bool(sample.exposure), [column.digest for column in columns], sample.w, *values)
     if len(rows := found["rows"]) < sample.n:
         sample, terms = sample.narrowed(rows), terms.take(rows)
     return sample, *poisson.newton_step(sample, terms, found["index"], regress)

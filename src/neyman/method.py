@@ -138,6 +138,8 @@ class Method(Generic[Own]):
     body: Callable[[Sample, Own], Estimation]
     instead: Mapping[str, str] = field(default_factory=dict)
     """By key, what to tell a user who gives one that the method does not read, or columns that it does not take."""
+    in_logarithms: bool = False
+    """Whether its effects are logarithms of ratios of an outcome that is never negative, and so have no units."""
     default_resamples: int = 0
     """For a quick method whose only intervals are the bootstrap's."""
 

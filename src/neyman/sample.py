@@ -1,6 +1,6 @@
 """The typed table that every flow shares."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property, lru_cache
@@ -202,6 +202,8 @@ class Sample:
     projection: tuple[Column, ...] = ()
     keep: tuple[Column, ...] = ()
     """Controls that no lasso may drop."""
+    exposure: Column | None = None
+    """What a count is per."""
     mediator: Column | None = None
     time: Column | None = None
     unit: Column | None = None
@@ -212,6 +214,8 @@ class Sample:
     """Once fixed effects are absorbed: the treatments as they were assigned."""
     unabsorbed: tuple[Column, ...] = ()
     """Once fixed effects are absorbed: the controls as they were, if the learners need them."""
+    serial_squares: Callable[[Matrix], Matrix] | None = None
+    """Where errors allow for serial correlation in place of clusters: from the rows' scores to their covariance."""
     source_rows: int = 0
     """How many rows the source has, used or not."""
     origin: Origin = field(default_factory=Origin)
@@ -279,7 +283,7 @@ class Sample:
         return replace(taken, **changes)
 
     def _roles(self) -> dict[str, Any]:
-        others = ("rows", "source_rows", "origin", "notes")
+        others = ("rows", "serial_squares", "source_rows", "origin", "notes")
         return {role: getattr(self, role) for role in self.__dataclass_fields__ if role not in others}
 
 

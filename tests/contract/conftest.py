@@ -55,7 +55,14 @@ class Case:
         controls = ["x1", "x2", "x3"] if roles.controls.several else ["x1"]
         return {"method": self.method.name, "outcome": "y", "controls": controls, **keys}
 
+    def suited(self, data):
+        """An effect in logarithms needs an outcome that is never negative."""
+        if self.method.in_logarithms and isinstance(data, pd.DataFrame) and data.y.dtype == float:
+            return data.assign(y=data.y.clip(lower=0))
+        return data
+
     def run(self, data, **keys):
+        data = self.suited(data)
         return neyman.estimate(data, **{"inline": True, "cache": False, "threads": 1, **self.keys, **keys})
 
 

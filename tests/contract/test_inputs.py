@@ -49,11 +49,9 @@ def test_an_untidy_table_is_accepted_under_the_default_learner(case, table):
 
 @pytest.mark.reads("treatment")
 def test_mistakes_are_refused(case, table):
-    frame = table()
+    frame = case.suited(table())
     for mistaken, cause in [
         (frame.assign(x3=3 * frame.y), "under another name"),
-        (frame.sort_values(case.treatment).assign(x3=np.arange(len(frame))), "No overlap"),
-        (frame.assign(**{case.treatment: frame.index < 6}), "6 treated"),
         (frame.assign(**{case.treatment: 1}), "the same in all"),
         (frame.assign(x3=frame.x3.astype(str).mask(frame.index == 3, "12..5")), "something else"),
         (frame.assign(x3=frame.x3.mask(frame.index % 3 == 0)), "over a tenth"),
@@ -62,10 +60,24 @@ def test_mistakes_are_refused(case, table):
             case.run(mistaken)
 
 
+@pytest.mark.reads("treatment")
+def test_a_lack_of_comparable_rows_is_refused_or_an_exact_regression_warns(case, table):
+    frame = table()
+    thin = {"No overlap": frame.sort_values(case.treatment).assign(x3=np.arange(len(frame)))}
+    if not case.method.roles.time:  # a panel's errors count its treated units
+        thin["6 treated"] = frame.assign(d=frame.index < 6)
+    for cause, data in thin.items():
+        if case.method.options.fits_exactly:
+            assert any(cause in warning for warning in case.run(data).warnings)
+        else:
+            with pytest.raises(InputError, match=cause):
+                case.run(data)
+
+
 def test_a_copy_of_the_outcome_is_refused(case, table):
     frame = table()
     with pytest.raises(InputError, match="under another name"):
-        case.run(frame.assign(x1=np.exp(frame.y)))
+        case.run(frame.assign(x1=np.exp(case.suited(frame).y)))
 
 
 def test_repeated_rows_are_refused_or_do_not_narrow_the_interval(case, table):
@@ -80,9 +92,9 @@ def test_repeated_rows_are_refused_or_do_not_narrow_the_interval(case, table):
 
 
 @pytest.mark.reads("treatment", "cluster")
-def test_two_treated_clusters_get_an_estimate_or_a_refusal_but_no_interval(case, table):
+def test_one_treated_cluster_gets_an_estimate_or_a_refusal_but_no_interval(case, table):
     frame = table()
-    frame[case.treatment] = (frame.town < 2) & (frame.period > 2 if case.method.roles.time else True)
+    frame[case.treatment] = (frame.town < 1) & (frame.period > 2 if case.method.roles.time else True)
     frame["m"] = frame.index % 2
     try:
         effect = case.run(frame, cluster="town").findings.effects[0]
@@ -118,7 +130,7 @@ def refusal_of(work):
     ),
 )
 def test_an_odd_table_gives_a_finite_result_or_a_refusal_that_check_foresees(case, table, n, kind, yes_no, keys):
-    frame = table(n)
+    frame = case.suited(table(n))
     x3 = frame.x3
     kinds = {"number": x3, "yes_no": x3 > 1, "category": x3.round().map("c{}".format), "constant": 0 * x3}
     frame = frame.assign(x3=kinds.get(kind, x3.mask(x3 > 0.5)), y=frame.y > 1 if yes_no else frame.y)

@@ -18,7 +18,10 @@ def test_inline_equals_orchestrated(case, table):
 def test_an_effect_is_in_the_outcomes_units(case, table):
     frame = table()
     plain, scaled = case.run(frame), case.run(frame.assign(y=frame.y * 1e7))
-    assert figures(scaled) == pytest.approx(1e7 * figures(plain), rel=1e-3, nan_ok=True)
+    if case.method.in_logarithms:  # only the intercept, which sorts first, has units
+        assert figures(scaled)[1:] == pytest.approx(figures(plain)[1:], rel=1e-6)
+    else:
+        assert figures(scaled) == pytest.approx(1e7 * figures(plain), rel=1e-3, nan_ok=True)
 
 
 @pytest.mark.reads("treatment")

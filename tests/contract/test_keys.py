@@ -68,6 +68,10 @@ OTHER_VALUES = {
     "min_leaf": 30,
     "features": 1,
     "tree_depth": 0,
+    "errors": "conventional",
+    "test": ["x1", "x2"],
+    "interact": "x1",
+    "exposure": "w",
 }
 """For each key, a value that is not the one in use."""
 IN_CONTEXT = {
@@ -86,6 +90,9 @@ IN_CONTEXT = {
     "cost": ({"heterogeneity": True}, 1.0),
     "functional": ({"treatment": "x3", "controls": ["x1"], "functional": "derivative"}, "ate"),
     "shift": ({"treatment": "x3", "controls": ["x1"]}, 0.2),
+    "lags": ({"errors": "driscoll_kraay", "time": "period"}, 1),
+    "event_window": ({"treatment": "adopted", "unit": "person", "time": "period"}, [-2, 1]),
+    "estimator": ({"instruments": ["z", "m"]}, "liml"),
     "start": ({"treatment": "ever", "start": 2}, 3),
     "never": ({"treatment": "period_treated"}, 4),
 }

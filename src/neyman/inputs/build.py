@@ -19,7 +19,7 @@ from neyman.sample import Column, Mask, Rows, Sample
 from neyman.spec import Analysis
 
 FEWEST_ROWS = 10
-NEEDED: tuple[Role, ...] = ("outcome", "treatment", "instruments", "weights", "propensity", *GROUPINGS)
+NEEDED: tuple[Role, ...] = ("outcome", "treatment", "instruments", "weights", "propensity", "exposure", *GROUPINGS)
 MARKABLE: tuple[Role, ...] = ("controls", *BESIDE_CONTROLS)
 
 
@@ -53,6 +53,7 @@ def build(source: Source, analysis: Analysis, named: Named, earlier: Readings | 
         groups=role("groups"),
         projection=role("projection"),
         keep=role("keep"),
+        exposure=single("exposure"),
         mediator=single("mediator"),
         time=code_time(table),
         unit=single("unit"),
@@ -70,7 +71,7 @@ def _usable_rows(table: Table, roles: Roles, missing: str) -> Rows:
         if column.has_gaps and np.isnan(column.values[table.candidates]).all() and column.name in table.measured:
             del table.measured[column.name]
             table.notes.append(EmptyColumn(column.name))
-    for column in table.role("outcome", "weights", "propensity"):
+    for column in table.role("outcome", "weights", "propensity", "exposure"):
         if column.levels:
             raise InputError(
                 f"'{column.name}' must hold numbers, or yes and no, but holds labels. `define` can make one of "
@@ -109,13 +110,18 @@ def _kept(column: Column, rows: Rows, *, label_gaps: bool) -> Column:
     if not column.levels or _in_order_of_appearance(column):
         return column
     codes, found = pd.factorize(column.values, use_na_sentinel=not label_gaps)
-    levels = tuple(MISSING if np.isnan(code) else column.levels[int(code)] for code in found.tolist())
+    labels = (*column.levels, MISSING)
+    levels = tuple(map(labels.__getitem__, np.nan_to_num(found, nan=-1).astype(np.intp).tolist()))
     return replace(column, values=np.where(codes < 0, np.nan, codes), levels=levels)
 
 
 def _in_order_of_appearance(column: Column) -> bool:
-    """Whether its first rows already show every level, in the order of their codes."""
-    return np.array_equal(pd.unique(column.values[:1_000]), np.arange(len(column.levels))) and not column.has_gaps
+    """Whether it has every level, and each first appears after those with lower codes."""
+    if column.has_gaps:
+        return False
+    first = column.values[:1_000]
+    highest = np.maximum.accumulate(first if first.max() == len(column.levels) - 1 else column.values)
+    return bool(highest[0] == 0 and highest[-1] == len(column.levels) - 1 and np.all(np.diff(highest) <= 1))
 
 
 def _propensity(known: float | str | None, given: Column | None, treatments: tuple[Column, ...]) -> Column | None:

@@ -24,12 +24,18 @@ SCREEN = 2_000
 
 
 def check(sample: Sample, options: AnalysisOptions) -> list[Waived]:
-    """Refuse with every problem at once. Problems that the spec waives are returned as warnings."""
+    """Refuse with every problem at once. Problems that the spec waives are returned as warnings.
+
+    In a panel, what counts is the number of treated units, which the errors allow for.
+    """
     _require_usable(sample)
-    tests = {name: test for name, test in CHECKS.items() if not (options.exact and name in FOR_LEARNERS)}
+    tests = {name: test for name, test in CHECKS.items() if not (options.fits_exactly and name in FOR_LEARNERS)}
     found = [(name, problem) for name, test in tests.items() for problem in test(sample)]
-    if refused := [f"{problem} [check: {name}]" for name, problem in found if name not in options.waived]:
-        rare = _rare_levels(sample) if "small_arm" not in options.waived else ""
+    waived = (
+        (*options.waived, "small_arm") if sample.clusters and (sample.fixed_effects or sample.time) else options.waived
+    )
+    if refused := [f"{problem} [check: {name}]" for name, problem in found if name not in waived]:
+        rare = _rare_levels(sample) if "small_arm" not in waived else ""
         raise InputError("\n".join([*refused, "If you are sure, list a check under `waive`."]), cells=rare)
     require_no_codes(sample)
     return [Waived(name, problem) for name, problem in found]

@@ -18,7 +18,7 @@ from neyman.spec import Analysis
 Role = Literal[
     "outcome", "treatment", "instruments", "fixed_effects", "cluster", "weights", "folds", "propensity", "controls",
     "modifiers", "groups", "projection", "keep", "mediator", "time", "unit", "benchmark", "placebo", "categorical",
-    "numeric", "rows", "counts", "identifiers", "slopes",
+    "numeric", "rows", "counts", "identifiers", "slopes", "exposure",
 ]  # fmt: skip
 """The keys that name columns, and the columns along which fixed effects have slopes."""
 ByRole = dict[Role, tuple[str, ...]]
@@ -58,8 +58,8 @@ def resolve(analysis: Analysis, source_names: list[str], day: date | None = None
     options, by_role = analysis.options, ByRole()
     names = [*source_names, *(name for name in options.define if name not in source_names)]
     match = Matcher(names)
-    for role in ("outcome", "weights", "counts", "propensity"):
-        written = getattr(options, role)
+    for role in ("outcome", "weights", "counts", "propensity", "exposure"):
+        written = getattr(options, role, None)
         by_role[role] = (match.one(role, written),) if isinstance(written, str) else ()
     for role in ("treatment", "instruments", "cluster", "identifiers", *SINGLE):
         by_role[role] = match.several(role, options.columns_in(role))

@@ -21,7 +21,16 @@ from neyman.inputs.value_labels import Labelled
 from neyman.options.analysis import AnalysisOptions
 from neyman.sample import Column, Mask, Origin, Reading, Rows
 
-ALWAYS_AMOUNTS: tuple[Role, ...] = ("outcome", "weights", "propensity", "counts", "placebo", "time", "slopes")
+ALWAYS_AMOUNTS: tuple[Role, ...] = (
+    "outcome",
+    "weights",
+    "propensity",
+    "counts",
+    "placebo",
+    "time",
+    "slopes",
+    "exposure",
+)
 """Leading zeros do not make these codes."""
 
 

@@ -39,7 +39,7 @@ def _confounding(given: Any) -> Any:
 
 
 class AnalysisOptions(Options):
-    exact: ClassVar[bool] = False
+    fits_exactly: ClassVar[bool] = False
     """Whether every control gets a coefficient of its own, from all rows, so that none needs to be learned."""
 
     outcome: str = Field(description="The outcome's column.")

@@ -11,7 +11,7 @@ SERIAL = ("newey_west", "driscoll_kraay")
 
 
 class RegressionOptions(AnalysisOptions):
-    exact: ClassVar[bool] = True
+    fits_exactly: ClassVar[bool] = True
 
     controls: Names = Field(default=(), description=AnalysisOptions.model_fields["controls"].description)
     errors: Literal["auto", "conventional", "newey_west", "driscoll_kraay"] = Field(
@@ -78,4 +78,10 @@ class InstrumentOptions(RegressionOptions):
     estimator: Literal["two_stage", "liml", "jackknife"] = Field(
         default="two_stage",
         description="With many instruments, `liml` and `jackknife` avoid the bias of two-stage least squares.",
+    )
+
+
+class PoissonOptions(TermOptions):
+    exposure: str | None = Field(
+        default=None, description="A column that the outcome's mean is proportional to, such as a population."
     )

@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from neyman.estimation import Effect
+from neyman.evidence.regression import Adjustment
 from neyman.report import diagram, words
 from neyman.report.chart import geometry
 from neyman.report.content import Chart, Diagram, Report, Section, whiskers
@@ -48,7 +49,8 @@ def sections(result: Report) -> list[Section]:
 
 def overview(result: Report) -> Chart:
     """The effects, with the simpler estimates that stand beside a lone one."""
-    effects, beside = list(result.findings.effects[: words.MOST_ROWS]), result.findings.sections.get("comparisons")
+    effects = [one for one in result.findings.effects[: words.MOST_ROWS] if not isinstance(one.index, Adjustment)]
+    beside = result.findings.sections.get("comparisons")
     if len(effects) == 1 and beside:
         keys = ("estimate", "se", "ci_low", "ci_high")
         others = (

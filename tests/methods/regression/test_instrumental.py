@@ -66,3 +66,12 @@ def test_an_instrument_that_the_controls_determine_is_refused(regress):
     frame = many_instruments(0, count=1)
     with pytest.raises(InputError, match="0 can be used"):
         regress(frame.assign(z0=2 * frame.x), **KEYS)
+
+
+def test_the_effective_f_and_the_set_allow_for_serial_correlation(regress):
+    frame = many_instruments(0, count=1, strength=0.6).rolling(8).mean().dropna().reset_index(names="t")
+    keys = {"time": "t", "errors": "newey_west", "lags": 10, "small_sample": False}
+    result = regress(frame, **KEYS, **keys)
+    stage = regress(frame, outcome="d", treatment="z0", controls="x", **keys).effects.loc[0]
+    assert result.diagnostics["effective_f"] == pytest.approx((stage.estimate / stage.se) ** 2)
+    assert result.effects.p_value[0] > regress(frame, **KEYS, small_sample=False).effects.p_value[0]

@@ -39,3 +39,11 @@ def test_an_arm_of_zeros_has_no_finite_effect(regress, frame):
 def test_a_negative_outcome_is_refused(regress, frame):
     with pytest.raises(InputError, match="negative in 1 rows"):
         regress(frame.assign(y=frame.y.mask(frame.index == 0, -1)), method="poisson")
+
+
+def test_an_exposure_is_an_offset(regress, frame):
+    sized = frame.assign(size=1 + frame.shop)
+    result = regress(sized, method="poisson", controls="x", exposure="size", small_sample=False)
+    peer = smf.poisson("y ~ d + x", sized, exposure=sized["size"]).fit(cov_type="HC0", disp=0)
+    assert result.effects.estimate.tolist() == pytest.approx(peer.params[["d", "x", "Intercept"]].tolist(), rel=1e-8)
+    assert result.effects.se.tolist() == pytest.approx(peer.bse[["d", "x", "Intercept"]].tolist(), rel=1e-6)

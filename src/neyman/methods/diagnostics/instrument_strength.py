@@ -1,6 +1,7 @@
 """For cross-fitted instrumental variables: first-stage strength, the robust set, and which interval leads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
 from statistics import median_high
 
 import numpy as np
@@ -9,13 +10,14 @@ from neyman.estimation import Evidence, named
 from neyman.evidence.instruments import Compliance, FirstStage
 from neyman.methods.crossfit import Solved
 from neyman.methods.diagnostics.overlap import determined, no_overlap
-from neyman.methods.inference import Moment, joint
+from neyman.methods.inference import Estimates, Moment, Solution, joint
 from neyman.methods.inference.anderson_rubin import JointScores, robust_sets
 from neyman.methods.inference.reduced_form import ReducedForm
 from neyman.methods.inference.variance import absorbed_factor
 from neyman.methods.inference.weak_instruments import InstrumentScores, effective_f
 from neyman.methods.scores import Predictions, compliers
 from neyman.methods.scores.propensity import Clip
+from neyman.options.analysis import AnalysisOptions
 from neyman.sample import Matrix, Sample, Vector
 
 Residuals = tuple[Vector, Matrix, Matrix]
@@ -37,6 +39,18 @@ def first_stage(solved: Solved, residuals: Callable[[Sample, Predictions], Resid
     sample, options, wald = solved.sample, solved.options, solved.estimates
     splits = [residuals(sample, one.predictions) for one in solved.crossed]
     inflation = absorbed_factor(sample) if options.small_sample else 1.0
+    return judged(sample, options, wald, splits, solved.solutions if options.small_sample else (), inflation)
+
+
+def judged(
+    sample: Sample,
+    options: AnalysisOptions,
+    wald: Estimates,
+    splits: Sequence[Residuals],
+    solutions: Sequence[Solution],
+    inflation: float,
+) -> FirstStage:
+    """Given each split's solution, the set also allows for few clusters and small arms."""
     strength = np.median([effective_f(d, z, sample, inflation) for _, d, z in splits], axis=0).tolist()
     count, effects = splits[0][2].shape[1], joint(wald, options.level, options.seed)
     if wald.withheld:
@@ -44,9 +58,9 @@ def first_stage(solved: Solved, residuals: Callable[[Sample, Predictions], Resid
 
     together = len(effects) == 1 and 1 < count <= sample.unit_count / UNITS_PER_INSTRUMENT
     scores: list[JointScores | InstrumentScores | ReducedForm] = []
-    for split, solution in zip(splits, solved.solutions, strict=True):
+    for split, solution in zip_longest(splits, solutions):
         reduced = None
-        if options.small_sample:
+        if solution:
             reduced = ReducedForm.where_needed(*split, sample, residual=solution.residual, held_out=solution.held_out)
         scores.append(reduced or (JointScores if together else InstrumentScores).of(*split, sample, inflation))
     robust, leads = robust_sets(scores, effects, wald, options.level), min(strength) < strong_enough(count)

@@ -18,7 +18,7 @@ from neyman.methods.did.cell_scores import CellScore
 from neyman.methods.did.layout import Layout
 from neyman.methods.features import chunks
 from neyman.methods.inference import Estimates, Moment, Solution, joint, median, pointwise, solve, with_errors
-from neyman.methods.inference.variance import FEWEST_CLUSTERS_IN_ARM, totals
+from neyman.methods.inference.variance import fewest_clusters, totals
 from neyman.options.did import DidOptions
 from neyman.sample import Column, Mask, Matrix, Rows, Sample
 
@@ -95,7 +95,7 @@ class Blocks:
 
 def fewest_for_an_error(options: DidOptions) -> int:
     """How many clusters an average needs among the treated, and among the compared."""
-    return FEWEST_CLUSTERS_IN_ARM
+    return fewest_clusters(small_sample=options.small_sample)
 
 
 def family(blocks: Blocks, averages: Mapping[Index, Average], options: DidOptions, *, banded: bool = True) -> Family:

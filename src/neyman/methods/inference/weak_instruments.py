@@ -120,6 +120,8 @@ def orthonormal(z: Matrix) -> Matrix:
 
 def clustered_squares(scores: Matrix, sample: Sample) -> Matrix:
     """Σ over clusters of the outer product of summed scores. Two-way clusters add both sums."""
+    if sample.serial_squares:
+        return sample.serial_squares(scores)
     parts = (totals(scores, cluster) for cluster in sample.clusters or (None,))
     return np.asarray(sum(part.T @ part for part in parts))
 

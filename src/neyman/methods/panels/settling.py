@@ -22,14 +22,14 @@ MOST_LEVELS = 100
 
 def for_absorbing(sample: Sample, options: AnalysisOptions) -> Sample:
     """For a method that takes `fixed_effects`."""
-    given = [one for one in disguised(sample) if options.exact or not _refused(one, sample)]
+    given = [one for one in disguised(sample) if options.fits_exactly or not _refused(one, sample)]
     sample = _absorbing(sample, given)
     if sample.fixed_effects and options.clusters_by_default and not sample.clusters:
         sample = with_default_clusters(without_singletons(sample))
-        if sample.clusters and not options.exact:
+        if sample.clusters and not options.fits_exactly:
             sample = _absorbing(sample, [Disguised(one, [one]) for one in sample.controls if _inside(one, sample)])
             sample = _absorbing(sample, disguised(sample))
-    if options.exact:
+    if options.fits_exactly:
         large = [one for one in sample.controls if len(one.levels) > MOST_LEVELS or _inside(one, sample)]
         sample = _absorbing(sample, [Disguised(one, [one]) for one in large])
     if sample.fixed_effects and (weights := staggered(sample := without_singletons(sample))):

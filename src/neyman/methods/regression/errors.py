@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from neyman.errors import InputError
+from neyman.evidence.regression import Adjustment
+from neyman.methods.inference.intervals import critical_value
 from neyman.methods.inference.moment import Solution
-from neyman.methods.inference.variance import Estimates, nested, totals, with_errors
+from neyman.methods.inference.variance import Estimates, absorbed_factor, nested, totals, with_errors
 from neyman.methods.regression.coefficients import Coefficients
 from neyman.methods.regression.partialling import Partialled
 from neyman.methods.regression.serial import Serial
@@ -23,12 +25,14 @@ class Errors:
     sample: Sample
     partialled: Partialled
     options: RegressionOptions
+    linear: bool = True
+    """Whether the coefficients are in the outcome's units, so that its skew is theirs."""
 
     def of(self, coefficients: Coefficients, residual: Vector) -> Estimates:
         influence = coefficients.directions * residual[:, None]
         if self.options.errors == "conventional" or self.serial:
             covariance, df = self._serial(influence, self.serial) if self.serial else self._conventional(influence)
-            if not self.options.small_sample:
+            if not self.options.small_sample or not (self.linear or self.serial):
                 df = np.inf
             return Estimates(coefficients.index, coefficients.estimate, covariance, df, influence=influence)
         return self._by_default(coefficients, influence)
@@ -36,7 +40,27 @@ class Errors:
     def solution(self, coefficients: Coefficients, influence: Matrix) -> Solution:
         information = coefficients.directions**2
         information /= information.sum(axis=0)
-        return Solution(coefficients.index, coefficients.estimate, influence, information)
+        return Solution(
+            coefficients.index, coefficients.estimate, influence, information, residual=self.unscaled_outcome
+        )
+
+    @cached_property
+    def unscaled_outcome(self) -> Vector:
+        """What the fixed effects and the controls leave of it."""
+        found = self.partialled
+        return found.outcome if self.linear and not self.sample.weights else found.outcome / np.sqrt(found.weights)
+
+    @cached_property
+    def factor(self) -> float:
+        """What small samples add to a sum of squared scores that is then held against normal quantiles."""
+        if not self.options.small_sample:
+            return 1.0
+        if self.serial:
+            factor, df = self._serial_correction(self.serial)
+            return factor * (critical_value(self.options.level, df) / critical_value(self.options.level, np.inf)) ** 2
+        if self.options.errors == "conventional":
+            return self._correction(min((len(one.levels) for one in self.sample.clusters), default=self.sample.n))
+        return self.inflation * absorbed_factor(self.sample)
 
     @cached_property
     def serial(self) -> Serial | None:
@@ -78,10 +102,24 @@ class Errors:
 
     def _by_default(self, coefficients: Coefficients, influence: Matrix) -> Estimates:
         influence *= np.sqrt(self.inflation)
-        found = with_errors(self.solution(coefficients, influence), self.sample, small_sample=self.options.small_sample)
+        sample, small_sample = self._identified_by(coefficients), self.options.small_sample
+        found = with_errors(self.solution(coefficients, influence), sample, small_sample=small_sample)
+        if not self.linear:
+            found = replace(found, skew=None)
         count, used = self._used_up
-        spare = max(count - 1 - used, 1.0)
-        return replace(found, df=spare) if self.options.small_sample and spare < found.df - 0.5 else found
+        if not small_sample or used < 0.05 * count:
+            return found
+        df = np.maximum(found.df_by_effect * (1 - used / (count - 1)), 1.0)
+        return replace(found, df=float(df.min()), effective_df=df if sample.clusters else found.effective_df)
+
+    def _identified_by(self, coefficients: Coefficients) -> Sample:
+        """A control's error depends on the clusters and arms in which that control varies, as a treatment's does."""
+        terms = {term.index: term for term in self.partialled.terms.controls}
+        if not any(isinstance(index, Adjustment) for index in coefficients.index):
+            return self.sample
+        own = [Column(index.name, terms[index].values) for index in coefficients.index if index in terms]
+        columns = tuple(own[:1]) or (Column("constant", np.full(self.sample.n, 2.0)),)
+        return replace(self.sample, treatments=columns, assigned=(), instruments=())
 
     def _conventional(self, influence: Matrix) -> tuple[Matrix, float]:
         """HC1 or CR1. Two ways add up, less their overlap (Cameron, Gelbach and Miller 2011), if that is positive."""
@@ -96,11 +134,14 @@ class Errors:
         return np.asarray(covariance * self._correction(count)), count - 1 if clusters else n - self.parameters
 
     def _serial(self, influence: Matrix, serial: Serial) -> tuple[Matrix, float]:
+        factor, df = self._serial_correction(serial)
+        return factor * serial.squares(influence), df
+
+    def _serial_correction(self, serial: Serial) -> tuple[float, float]:
         """With `lags`, the convention of fixest. The default's longer lags need wider quantiles."""
-        covariance = serial.squares(influence)
         if self.options.lags is None and self.options.small_sample:
-            return covariance * self._correction(self.sample.n) / (1 - serial.shrinkage), serial.df
-        return covariance * self._correction(serial.periods), serial.periods - 1
+            return self._correction(self.sample.n) / (1 - serial.shrinkage), serial.df
+        return self._correction(serial.periods), serial.periods - 1
 
     def _correction(self, groups: int) -> float:
         n = self.sample.n

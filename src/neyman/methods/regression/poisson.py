@@ -18,11 +18,13 @@ Regress = Callable[[Sample, Terms, Vector, Vector], Regression]
 MOST_ITERATIONS = 200
 
 
-def require_no_negative_outcome(sample: Sample, _: object) -> None:
+def require_counts(sample: Sample, _: object) -> None:
     if negative := np.count_nonzero(sample.outcome.values < 0):
         raise InputError(
             f"poisson needs an outcome of 0 or more, but '{sample.outcome.name}' is negative in {negative:,} rows."
         )
+    if sample.exposure and (none := np.count_nonzero(sample.exposure.values <= 0)):
+        raise InputError(f"exposure: '{sample.exposure.name}' must be above zero, but is not in {none:,} rows.")
 
 
 def fitted(sample: Sample, terms: Terms, regress: Regress) -> tuple[Rows, Vector]:
@@ -52,8 +54,12 @@ def fitted(sample: Sample, terms: Terms, regress: Regress) -> tuple[Rows, Vector
 def newton_step(sample: Sample, terms: Terms, index: Vector, regress: Regress) -> tuple[Regression, Vector]:
     """The regression, and its outcome."""
     mean = np.exp(index)
-    working = index + sample.outcome.values / mean - 1
+    working = index - _offset(sample) + sample.outcome.values / mean - 1
     return regress(sample, terms, working, sample.w * mean / mean.mean()), working
+
+
+def _offset(sample: Sample) -> Vector | float:
+    return np.log(sample.exposure.values) if sample.exposure else 0.0
 
 
 def _without_information(sample: Sample) -> Mask:
@@ -70,7 +76,7 @@ def _maximum(sample: Sample, terms: Terms, regress: Regress) -> tuple[Vector, Ma
     index, loss = np.log((y + y.mean()) / 2), np.inf
     for _ in range(MOST_ITERATIONS):
         regression, working = newton_step(sample, terms, index, regress)
-        step = working - regression.residual / np.sqrt(regression.partialled.weights) - index
+        step = working + _offset(sample) - regression.residual / np.sqrt(regression.partialled.weights) - index
         if (w * np.exp(index)) @ step**2 < 1e-12 * (w @ y) and not np.any(np.abs(step[y > 0]) > 1e-3):
             return index + step, (y == 0) & (step < -0.1)
         for _ in range(40):

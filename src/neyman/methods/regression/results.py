@@ -42,7 +42,7 @@ def beside(
     solution = errors.solution(first, first.directions)
     for position, cluster in enumerate(sample.clusters):
         count = int(np.count_nonzero(np.bincount(cluster.codes)))
-        evidence.append(Clusters(cluster.name, position, count, effective_clusters(solution, cluster)))
+        evidence.append(Clusters(cluster.name, position, count, effective_clusters(solution, cluster, sample)))
 
     controls = regression.controls(None if sample.fixed_effects else outcome)
     if families := joint_tests.families([*found.terms.treatments, *found.terms.controls], options.test):

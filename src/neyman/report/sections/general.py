@@ -15,26 +15,29 @@ def about(sample: Sample) -> Details:
     for treatment in sample.treatments:
         if len(treatment.levels) == 2:
             figures[f"baseline.{treatment.name}"], figures[f"treated.{treatment.name}"] = treatment.levels
-    section = Section("Sample", " ".join(_sentences(sample)), printed=True)
-    return Details([], figures, {"sample": section, "columns": how_read(sample)})
+    section = Section("Sample", " ".join([f"It has {sample.n:,} rows.", *_sentences(sample)]), printed=True)
+    errors = Section("Errors", _dependence(sample), printed=True)
+    return Details([], figures, {"sample": section, "errors": errors, "columns": how_read(sample)})
 
 
 def _sentences(sample: Sample) -> Iterator[str]:
     for treatment in (column for column in sample.treatments if len(column.levels) == 2):
         yield f"The effect of {treatment.name} compares {treatment.levels[1]} (treated) with {treatment.levels[0]}."
     if sample.outcome.binary:
-        yield "The outcome is yes or no, so an effect of 0.01 is one percentage point."
+        yield "The outcome is yes or no, so a difference of 0.01 is one percentage point."
     if sample.fixed_effects:
         yield f"Fixed effects absorbed: {', '.join(column.name for column in sample.fixed_effects)}."
     if sample.origin.positions is not None:
         yield f"Each row stands for as many as its count, {sample.n:,} in all."
     if sample.weights:
         yield f"Rows are weighted by {sample.weights.name}."
-    if sample.clusters:
-        shared = " or ".join(column.name for column in sample.clusters)
-        yield f"Errors are clustered: rows are assumed independent unless they share their {shared}."
-    else:
-        yield "Errors are robust to unequal variances; rows are assumed independent."
+
+
+def _dependence(sample: Sample) -> str:
+    if not sample.clusters:
+        return "They are robust to unequal variances; rows are assumed independent."
+    shared = " or ".join(column.name for column in sample.clusters)
+    return f"They are clustered: rows are assumed independent unless they share their {shared}."
 
 
 @say.register

@@ -34,7 +34,8 @@ def _kind_of_errors(found: evidence.KindOfErrors, _: object) -> Details:
         "driscoll_kraay": f"These are Driscoll-Kraay errors. They allow any rows to be correlated {reach}.",
     }[found.kind]
     figures: Figures = {"errors": found.kind} if found.lags is None else {"errors": found.kind, "lags": found.lags}
-    return Details([], figures, {"errors": Section("Errors", text, printed=True)})
+    key, title = ("convention", "Convention") if found.kind == "conventional" else ("errors", "Errors")
+    return Details([], figures, {key: Section(title, text, printed=True)})
 
 
 @say.register
