@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from neyman.estimation import Estimation
 from neyman.method import ANY, USUAL, YES_NO, YES_NO_OR_NUMBER, Feature, Method, Roles
+from neyman.methods.diagnostics.counterparts import require_for_instrument
 from neyman.methods.scores import compliers, partially_linear_iv
 from neyman.options.cross_fitting import CrossFitOptions, PropensityOptions
 from neyman.report import estimands
@@ -61,6 +62,7 @@ LATE = Method(
     options=ComplierOptions,
     roles=Roles(treatment=YES_NO_OR_NUMBER, instruments=YES_NO),
     checks=(compliers.require_both_arms,),
+    waivable=(require_for_instrument,),
     body=effect_on_compliers,
     instead=dict.fromkeys(("treatment", "instruments", "fixed_effects"), "Use `method: pliv`."),
 )

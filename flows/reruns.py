@@ -12,7 +12,7 @@ from neyman.inputs.files import located
 from neyman.inputs.opening import is_database, open_source
 from neyman.inputs.source import Source, from_table
 from neyman.methods.learners.identity import identity, without_versions
-from neyman.runtime import history, snapshots
+from neyman.runtime import history, migrations, snapshots
 from neyman.runtime.record import Record
 from neyman.sample import Reading
 from neyman.spec import Spec
@@ -29,7 +29,7 @@ def plan_rerun(run: str, data: Any = None, learner: Any = None) -> Work:
         raise InputError(f"Run {original.run_id} is a study. Repeat it with `neyman simulate FILE --no-cache`.")
     if original.result is None:
         raise InputError(f"Run {original.run_id} has no result to reproduce: it is {original.status}. {original.error}")
-    keys = {key: value for key, value in original.spec.items() if key not in LEFT_BEHIND}
+    keys = {key: value for key, value in migrations.spec_to_repeat(original).items() if key not in LEFT_BEHIND}
     if data is not None:
         keys["data"] = located(data) if isinstance(data, str | Path) else None
         was = Spec.of(keys, stored=True).run

@@ -6,8 +6,13 @@ import pytest
 FIGURES = ["estimate", "ci_low", "ci_high"]
 
 
-def figures(result):
-    return result.effects.set_index("name")[FIGURES].sort_index().to_numpy(dtype=float)
+def figures(result, without=()):
+    return (
+        result.effects.set_index("name")[FIGURES]
+        .drop(list(without), errors="ignore")
+        .sort_index()
+        .to_numpy(dtype=float)
+    )
 
 
 def test_inline_equals_orchestrated(case, table):
@@ -28,7 +33,8 @@ def test_an_effect_is_in_the_outcomes_units(case, table):
 def test_the_units_of_the_controls_do_not_matter(case, table):
     frame = table()
     odd = frame.assign(x1=frame.x1 * 1e12, x2=frame.x2 * 1e9 + 1.7e15, x3=frame.x3 * 1e-9)
-    assert figures(case.run(odd)) == pytest.approx(figures(case.run(frame)), rel=1e-3, abs=1e-5, nan_ok=True)
+    moved, plain = (figures(case.run(data), without=["x1", "x2", "x3", "(intercept)"]) for data in (odd, frame))
+    assert len(plain) and moved == pytest.approx(plain, rel=1e-3, abs=1e-5, nan_ok=True)
 
 
 @pytest.mark.reads("weights")

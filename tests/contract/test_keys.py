@@ -18,7 +18,7 @@ OTHER_VALUES = {
     "fixed_effects": "town",
     "cluster": "town",
     "weights": "w",
-    "propensity": 0.3,
+    "propensity": 0.52,
     "rows": "noise > -1",
     "small_sample": False,
     "level": 0.8,
@@ -87,6 +87,8 @@ IN_CONTEXT = {
     "numeric": ({"controls": ["padded"]}, ["padded"]),
     "baseline": ({}, "1"),
     "treated": ({}, "0"),
+    "exact": ({"controls": ["x1", "period"]}, ["period"]),
+    "replacement": ({"caliper": 0.2}, False),
     "cost": ({"heterogeneity": True}, 1.0),
     "functional": ({"treatment": "x3", "controls": ["x1"], "functional": "derivative"}, "ate"),
     "shift": ({"treatment": "x3", "controls": ["x1"]}, 0.2),
@@ -136,6 +138,8 @@ def graph_for(keys):
 def test_each_key_that_it_reads_has_an_effect(case, frame):
     reads, usual, idle = case.method.keys.keys(), outcome_of(case, frame, {}), []
     values = OTHER_VALUES | {"graph": graph_for(case.keys), "heterogeneity": "heterogeneity" not in usual["sections"]}
+    if case.method.in_logarithms:
+        values |= {"outcome": "w", "placebo": ["w"]}
     for key in reads - RunOptions.model_fields.keys():
         assert key in values or key in IN_CONTEXT, f"Add a trial value for `{key}` to OTHER_VALUES."
         context, value = IN_CONTEXT.get(key) or (LEARNED.get(key, {}), values[key])

@@ -12,7 +12,7 @@ from neyman.options.graph import Graph
 FEWEST_RESAMPLES = 50
 Check = Literal[
     "copied_column", "cut_off", "identifier", "identity", "nested_control", "overlap", "repeated_rows", "small_arm",
-    "staggered", "stray_codes",
+    "split", "staggered", "stray_codes",
 ]  # fmt: skip
 Expression = Annotated[str, Field(max_length=10_000)]
 Level = Annotated[

@@ -1,13 +1,18 @@
 """The keys of the exact regressions."""
 
-from typing import ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from neyman.options import Names
 from neyman.options.analysis import AnalysisOptions, Check
 
 SERIAL = ("newey_west", "driscoll_kraay")
+
+
+def _pair(given: object) -> object:
+    """As a flag gives it: -4,5."""
+    return given.strip("[] ").split(",") if isinstance(given, str) else given
 
 
 class RegressionOptions(AnalysisOptions):
@@ -52,7 +57,7 @@ class TermOptions(RegressionOptions):
     interact: Names = Field(
         default=(), description="Add the treatment's product with each of these columns, and the column as a control."
     )
-    event_window: tuple[int, int] | None = Field(
+    event_window: Annotated[tuple[int, int] | None, BeforeValidator(_pair)] = Field(
         default=None,
         description="Such as `[-4, 5]`: a term for each period since a unit was first treated, against period −1. "
         "Earlier and later periods join the ends. It needs `unit` and `time`.",

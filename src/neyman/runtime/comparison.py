@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from neyman.options.production import RunOptions
-from neyman.runtime.migrations import current_spec
+from neyman.runtime.migrations import current_spec, spec_to_repeat
 from neyman.runtime.record import Record, flat
 
 INCIDENTAL = RunOptions.model_fields.keys() - {"grid", "sheet", "query"}
@@ -70,7 +70,8 @@ def changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
 
 def causes(first: Record, second: Record) -> dict[str, list[str]]:
     """The differences that could move an estimate, by kind."""
-    was, now = (flat(_without(current_spec(record), INCIDENTAL)) for record in (first, second))
+    repeated = first.model_copy(update={"spec": spec_to_repeat(first)}) if second.rerun_of else first
+    was, now = (flat(_without(current_spec(record), INCIDENTAL)) for record in (repeated, second))
     unshared = was.keys() ^ now.keys() if second.rerun_of else set()
     found = {
         "spec": changed(_without(was, unshared), _without(now, unshared)),

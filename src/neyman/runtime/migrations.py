@@ -21,6 +21,17 @@ def current_spec(record: Record) -> dict[str, Any]:
     return record.spec
 
 
+def spec_to_repeat(record: Record) -> dict[str, Any]:
+    """The record's spec, with the keys that ask for what its own release did by default."""
+    keys = dict(record.spec)
+    if record.format < FORMAT:
+        if keys.get("missing") == "auto":
+            keys["missing"] = "drop"
+        if keys.get("fixed_effects") and not keys.get("cluster") and "cluster" not in (keys.get("grid") or ()):
+            keys["cluster"] = ["none"]
+    return keys
+
+
 def lists_every_key(keys: Mapping[str, Any]) -> bool:
     """Whether an analysis file came in an archive of format 1. No method reads even two of these keys."""
     return {"variance_neighbours", "tree_depth", "partial_out", "representer", "compare_with", "select"} <= keys.keys()

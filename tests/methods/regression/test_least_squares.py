@@ -49,7 +49,7 @@ def test_collinear_controls_are_named_and_change_nothing(regress, frame):
 
 
 def test_dummies_for_every_arm_are_refused(regress, frame):
-    with pytest.raises(InputError, match="'c' is determined by 'a', 'b'"):
+    with pytest.raises(InputError, match="'a', 'b', 'c' is determined by the others"):
         regress(frame.join(pd.get_dummies(frame.kind)), treatment=["a", "b", "c"])
 
 

@@ -1,7 +1,6 @@
 """For cross-fitted instrumental variables: first-stage strength, the robust set, and which interval leads."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import zip_longest
 from statistics import median_high
 
 import numpy as np
@@ -58,10 +57,11 @@ def judged(
 
     together = len(effects) == 1 and 1 < count <= sample.unit_count / UNITS_PER_INSTRUMENT
     scores: list[JointScores | InstrumentScores | ReducedForm] = []
-    for split, solution in zip_longest(splits, solutions):
+    for number, split in enumerate(splits):
         reduced = None
-        if solution:
-            reduced = ReducedForm.where_needed(*split, sample, residual=solution.residual, held_out=solution.held_out)
+        if solutions:
+            own = solutions[number]
+            reduced = ReducedForm.where_needed(*split, sample, residual=own.residual, held_out=own.held_out)
         scores.append(reduced or (JointScores if together else InstrumentScores).of(*split, sample, inflation))
     robust, leads = robust_sets(scores, effects, wald, options.level), min(strength) < strong_enough(count)
     tests = [one.overidentification(wald.estimate[0]) for one in scores if isinstance(one, JointScores)]
