@@ -40,13 +40,13 @@ class Effect:
     joint_high: float | None = None
     p_adjusted: float | None = None
     """With the joint band, for one of a family of effects."""
-    confidence_set: list[tuple[float | None, float | None]] | None = None
-    """For a set that is empty, in pieces or unbounded, with None for an open end."""
-    index: Index | None = field(default=None, compare=False)
     df: float | None = None
     """The interval's degrees of freedom, where few clusters or rows carry the effect."""
     skew_corrected: bool | None = None
     """True if the interval allows for a small arm's rare or skewed outcome, and so is not symmetric."""
+    confidence_set: list[tuple[float | None, float | None]] | None = None
+    """For a set that is empty, in pieces or unbounded, with None for an open end."""
+    index: Index | None = field(default=None, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         always = ("estimate", "se", "ci_low", "ci_high", "p_value")

@@ -58,7 +58,7 @@ def test_many_equal_clusters_keep_the_jackknife_to_the_bit():
     assert "df" not in pointwise(found, 0.95)[0].to_dict()
 
 
-@pytest.mark.parametrize(("clusters", "treated"), [(5, 2), (30, 2), (30, 4), (12, 6)])
+@pytest.mark.parametrize(("clusters", "treated"), [(5, 2), (30, 3), (30, 4), (12, 6)])
 def test_unequal_clusters_are_covered(clusters, treated):
     sizes = np.ceil(8 * np.random.default_rng(1).lognormal(0, 1, (300, clusters))).astype(int)
     effects = [pointwise(difference(trial(seed, one, treated)), 0.95)[0] for seed, one in enumerate(sizes)]

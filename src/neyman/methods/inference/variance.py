@@ -19,7 +19,8 @@ __all__ += ["nested", "too_few_clusters", "totals", "with_errors"]
 
 FEWEST_CLUSTERS_IN_ARM = 4
 """For the textbook errors."""
-FEWEST_FOR_JACKKNIFE = 2
+MOST_CLUSTERS_FOR_TWO = 8
+"""Among more, an arm of two clusters has about one degree of freedom, and its interval says next to nothing."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def with_errors(solution: Solution, sample: Sample, *, small_sample: bool) -> Es
         withheld = too_few_clusters(sample)
         return Estimates(solution.index, solution.estimate, covariance, np.inf, withheld, solution.influence)
 
-    df, withheld, ways = np.inf, too_few_clusters(sample, FEWEST_FOR_JACKKNIFE), []
+    df, withheld, ways = np.inf, None, []
     for cluster in sample.clusters or (None,):
         change, leverage = totals(solution.influence, cluster), totals(solution.leverage, cluster)
         count, rest = len(change), 1 - leverage
@@ -95,6 +96,7 @@ def with_errors(solution: Solution, sample: Sample, *, small_sample: bool) -> Es
         df = min(df, count - 1)
         ways.append((cluster, leverage))
     covariance *= absorbed_factor(sample)
+    withheld = too_few_clusters(sample, fewest_clusters(int(df) + 1, small_sample=True)) or withheld
     found = Estimates(solution.index, solution.estimate, covariance, df, withheld, solution.influence)
     if withheld:
         return found
@@ -127,9 +129,11 @@ def median(splits: Sequence[Estimates]) -> Estimates:
     return found
 
 
-def fewest_clusters(*, small_sample: bool) -> int:
-    """How many clusters each arm needs for an interval."""
-    return FEWEST_FOR_JACKKNIFE if small_sample else FEWEST_CLUSTERS_IN_ARM
+def fewest_clusters(total: int, *, small_sample: bool) -> int:
+    """How many of these clusters each arm needs for an interval."""
+    if not small_sample:
+        return FEWEST_CLUSTERS_IN_ARM
+    return 2 if total <= MOST_CLUSTERS_FOR_TWO else 3
 
 
 def too_few_clusters(sample: Sample, fewest: int = FEWEST_CLUSTERS_IN_ARM) -> Withheld | None:

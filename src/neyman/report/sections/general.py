@@ -96,7 +96,7 @@ def no_interval(found: evidence.Withheld) -> str:
     unit = f"cluster of '{found.cluster}'" if found.cluster else "row"
     reasons = {
         "few_clusters": f"only {found.in_arm} of the {found.clusters} clusters of '{found.cluster}' have rows with "
-        f"{found.arm}. With fewer than {found.fewest}, clustered errors are far too small.",
+        f"{found.arm}. With fewer than {found.fewest}, their noise cannot be measured.",
         "one_unit": f"one {unit} carries all the information.",
         "learned_propensity": "without the outcome's fit, the bias of a learned propensity is as large as the error. "
         "Use `bias_correction: true`, or `learner: linear`.",
