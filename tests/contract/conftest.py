@@ -58,7 +58,7 @@ class Case:
     def suited(self, data):
         """An effect in logarithms needs an outcome that is never negative."""
         if self.method.in_logarithms and isinstance(data, pd.DataFrame) and data.y.dtype == float:
-            return data.assign(y=data.y.clip(lower=0))
+            return data.assign(**data.filter(regex="^y").clip(lower=0))
         return data
 
     def run(self, data, **keys):
