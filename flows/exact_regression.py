@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from neyman.errors import InputError
-from neyman.estimation import Estimand, Estimation, Evidence
+from neyman.estimation import Effect, Estimand, Estimation, Evidence
 from neyman.evidence.panels import BesideStaggered, Staggered
 from neyman.evidence.regression import EventTerms, Multiplicative
 from neyman.method import ANY, USUAL, Feature, Method, Roles
@@ -26,7 +26,7 @@ def least_squares(sample: Sample, options: TermOptions) -> Estimation:
     """Ordinary least squares, with any fixed effects."""
     regression = steps.solve(steps.residualize(sample, terms_of(sample, options.event_window), current_threads()))
     found = _estimation(estimands.LEAST_SQUARES, sample, regression, sample.outcome.values, options)
-    return found.adding(results.goodness_of_fit(regression, sample), *_did_beside(sample, options))
+    return found.adding(results.goodness_of_fit(regression, sample), *_did_beside(sample, options, found.effects[0]))
 
 
 def poisson_regression(sample: Sample, options: PoissonOptions) -> Estimation:
@@ -41,8 +41,11 @@ def _estimation(
     estimand: Estimand, sample: Sample, regression: Regression, outcome: Vector, options: TermOptions
 ) -> Estimation:
     errors = Errors(_as_absorbed(sample), regression.partialled, options, linear=outcome is sample.outcome.values)
-    estimates = steps.find_errors(errors, results.effects_of(regression), regression.residual)
-    effects = bootstrap(estimates, options)
+    own = results.effects_of(regression)
+    estimates = steps.find_errors(errors, own, regression.residual)
+    effects = (
+        results.one_by_one(own, errors, regression.residual) if estimates.withheld else bootstrap(estimates, options)
+    )
     controls, evidence = steps.diagnose(regression, errors, estimates, outcome)
     if options.event_window:
         evidence.append(EventTerms(effects[1:], options.event_window))
@@ -53,7 +56,7 @@ def _as_absorbed(sample: Sample) -> Sample:
     return replace(sample, assigned=sample.treatments) if sample.fixed_effects else sample
 
 
-def _did_beside(sample: Sample, options: TermOptions) -> list[Evidence]:
+def _did_beside(sample: Sample, options: TermOptions, slope: Effect) -> list[Evidence]:
     """Where the slope has negative weights, and `did` can use the panel."""
     if not any(isinstance(note, Staggered) for note in sample.notes) or not (found := panel_of(sample)):
         return []
@@ -63,8 +66,8 @@ def _did_beside(sample: Sample, options: TermOptions) -> list[Evidence]:
     keys = options.model_dump(include={"outcome", "treatment", "level", "small_sample", "seed"})
     with suppress(InputError):
         periods = Column(time.name, period_numbers(time).astype(float))
-        panel = replace(sample, controls=(), modifiers=(), fixed_effects=(), unit=unit, time=periods)
-        return [BesideStaggered(DID.estimate(panel, DID.options(**keys, controls=())).effects[0])]
+        panel = replace(sample, controls=(), modifiers=(), fixed_effects=(), event_time=None, unit=unit, time=periods)
+        return [BesideStaggered(DID.estimate(panel, DID.options(**keys, controls=())).effects[0], slope)]
     return []
 
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from neyman.methods.fixed_effects import absorbed_whole
+from neyman.methods.panels.fixed_effects import absorbed_whole
 from neyman.methods.regression import first_stage, poisson, results
 from neyman.methods.regression.coefficients import Regression, solved
 from neyman.methods.regression.collinearity import LEFT

@@ -1,7 +1,7 @@
 """Prepare the sample for cross-fitting."""
 
-from neyman.methods import fixed_effects
 from neyman.methods.learners import stack
+from neyman.methods.panels import fixed_effects
 from neyman.methods.splits import Split, make_splits
 from neyman.options.cross_fitting import CrossFitOptions
 from neyman.options.learners import Auto, Straight

@@ -208,6 +208,8 @@ class Sample:
     time: Column | None = None
     unit: Column | None = None
     """What a panel follows over time."""
+    event_time: Column | None = None
+    """Periods since the unit was first treated, or NaN if it never is."""
     benchmarks: tuple[Column, ...] = ()
     placebos: tuple[Column, ...] = ()
     assigned: tuple[Column, ...] = ()

@@ -52,7 +52,7 @@ def test_set_overrides_the_file(here, cli):
 @pytest.mark.parametrize(
     ("settings", "kinds"),
     [
-        (["method=riesz"], {"outcome": "ols", "treatment": "auto", "instrument": "auto"}),
+        (["method=riesz"], {"outcome": "ols", "treatment": "linear", "instrument": "auto"}),
         (["method=pliv", "instruments=x3"], {"outcome": "ols", "treatment": "linear", "instrument": "linear"}),
     ],
 )

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from neyman import InputError, Spec, registry
+from neyman.evidence.regression import Adjustment
 from neyman.options.production import RunOptions
 
 OTHER_VALUES = {
@@ -174,7 +175,7 @@ def test_it_runs_in_a_grid_as_it_does_alone(case, frame):
     alone = case.run(frame, seed=2)
     both = case.run(frame, grid={"seed": [1, 2]})
     second = [effect.estimate for effect in both.findings.effects if effect.name.endswith("[2]")]
-    assert second == [effect.estimate for effect in alone.findings.effects]
+    assert second == [one.estimate for one in alone.findings.effects if not isinstance(one.index, Adjustment)]
     for key, section in alone.findings.sections.items():
         if section.table:
             assert len(both.table(key).query("seed == '2'")) == len(section.table)

@@ -33,15 +33,15 @@ def skewed(rng, n):
 
 
 def test_only_the_units_that_switch_count(quick):
-    effects = [quick(panel(seed, 2), **PANEL).findings.effects[0] for seed in range(30)]
+    effects = [quick(panel(seed, 2), **PANEL, waive="staggered").findings.effects[0] for seed in range(30)]
     assert sum(map(excludes_zero, effects)) <= 3
     assert all(effect.df < 1.5 for effect in effects)
 
 
 def test_one_unit_that_switches_gives_an_estimate_and_no_interval(quick):
-    result = quick(panel(0, 1), **PANEL)
+    result = quick(panel(0, 1), **PANEL, waive="staggered")
     assert result.findings.effects[0].estimate is not None and result.findings.effects[0].ci_low is None
-    assert "one cluster of 'unit'" in result.warnings[0]
+    assert any("one cluster of 'unit'" in warning for warning in result.warnings)
 
 
 def test_the_band_of_an_event_study_with_four_treated_regions_holds(quick):

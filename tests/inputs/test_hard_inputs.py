@@ -111,8 +111,8 @@ def test_a_category_within_clusters_is_sent_to_fixed_effects(confounded, quick):
     frame = confounded(600).assign(school=lambda f: "s" + (f.index // 10).astype(str), city=lambda f: f.index // 50)
     with pytest.raises(InputError, match="'school' lies in one cluster.*`fixed_effects`"):
         quick(frame, controls=["x1", "school"], cluster="city")
-    said = quick(frame, fixed_effects="school", cluster="city").findings.sections["sample"].text
-    assert "Fixed effects absorbed: school" in said and "share their city" in said
+    said = quick(frame, fixed_effects="school", cluster="city").findings.sections
+    assert "Fixed effects absorbed: school" in said["sample"].text and "share their city" in said["errors"].text
 
 
 @pytest.mark.parametrize("learner", ["linear", "lasso", "boosting", "auto"])

@@ -90,3 +90,12 @@ def test_editing_a_learner_recomputes_and_a_cached_run_imports_no_learner_librar
     with (tmp_path / "neyman/methods/learners/boosting.py").open("a") as source:
         source.write("\nEDITED = True\n")
     assert run()[0] == "10"
+
+
+def test_an_entry_keeps_each_arrays_type_shape_and_order():
+    arrays = {"empty": np.array([], dtype=str), "words": np.array(["é", "bc"]), "one": np.float32(2)}
+    arrays |= {"by column": np.arange(6.0).reshape(2, 3).T, "marks": np.array([True, False, True])[::2]}
+    cache.store(key := "ab" * 16, arrays)
+    found = cache.load(key)
+    assert all(found[name].dtype == one.dtype and np.array_equal(found[name], one) for name, one in arrays.items())
+    assert np.isfortran(found["by column"]) and found["by column"].flags.writeable

@@ -38,6 +38,7 @@ class Staggered(Evidence):
     treated_rows: int
     negative_weight: float
     """The sum of the weights below zero. All of them sum to 1."""
+    notable: bool
     risky: bool
 
 
@@ -45,3 +46,4 @@ class BesideStaggered(Evidence):
     """The estimate of `did`, without controls."""
 
     effect: Effect
+    slope: Effect

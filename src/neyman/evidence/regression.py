@@ -25,6 +25,7 @@ class GoodnessOfFit(Evidence):
 class KindOfErrors(Evidence):
     kind: Literal["conventional", "newey_west", "driscoll_kraay"]
     lags: int | None = None
+    periods: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,13 @@ class JointTests(Evidence):
 class EventTerms(Evidence):
     effects: list[Effect]
     window: tuple[int, int]
+
+
+class Undated(Evidence):
+    """Treated units whose start is unknown, and that an event study leaves out."""
+
+    units: int
+    rows: int
 
 
 class FirstStageCoefficients(Evidence):

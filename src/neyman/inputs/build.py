@@ -9,6 +9,7 @@ from neyman.errors import InputError
 from neyman.evidence.general import DroppedRows, EmptyColumn
 from neyman.inputs.coding import code_time, code_treatments, settled_readings
 from neyman.inputs.columns import Readings
+from neyman.inputs.event_times import EVENT_TIME, add_event_times
 from neyman.inputs.missing import MISSING, complete_enough, require_few_to_weight
 from neyman.inputs.roles import BESIDE_CONTROLS, GROUPINGS, Named, Role
 from neyman.inputs.source import Source
@@ -27,6 +28,8 @@ def build(source: Source, analysis: Analysis, named: Named, earlier: Readings | 
     """`earlier` has the readings of a run that this one repeats."""
     options, roles = analysis.options, analysis.method.roles
     table = read_table(source, options, named, settled_readings(named, roles, earlier or {}))
+    if getattr(options, "event_window", None):
+        add_event_times(table, roles, options)
     rows = _usable_rows(table, roles, options.missing)
     for columns in (table.measured, table.groupings):
         for name in columns:  # each full column is freed as soon as its kept rows are copied
@@ -57,6 +60,7 @@ def build(source: Source, analysis: Analysis, named: Named, earlier: Readings | 
         mediator=single("mediator"),
         time=code_time(table),
         unit=single("unit"),
+        event_time=table.measured.get(EVENT_TIME),
         benchmarks=role("benchmark"),
         placebos=role("placebo"),
         source_rows=table.source_rows,

@@ -13,8 +13,8 @@ from scipy.special import chdtrc
 from neyman.errors import InputError
 from neyman.inputs.dates import numbers_as_dates
 from neyman.inputs.names import hint_of
-from neyman.methods.diagnostics.labels import shift_by_labels
 from neyman.methods.heterogeneity.limits import MOST_VALUES
+from neyman.methods.label_shift import shift_by_labels
 from neyman.methods.treatments import regressors
 from neyman.sample import Column, Rows, Sample, Vector
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from neyman.estimation import Effect
 from neyman.methods.features import Features
-from neyman.methods.fixed_effects import demeaning
 from neyman.methods.inference import Estimates, Moment, Solution, median, pointwise, solve, with_errors
 from neyman.methods.learners import stack
 from neyman.methods.learners.recalibration import recalibrated
 from neyman.methods.nuisance import Mean
+from neyman.methods.panels.fixed_effects import demeaning
 from neyman.methods.scores import Predictions
 from neyman.methods.splits import Split
 from neyman.options.cross_fitting import CrossFitOptions

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from neyman.errors import InputError
 from neyman.estimation import Effect, Estimand
+from neyman.evidence.regression import Adjustment
 from neyman.report.content import Findings, Section, row, whiskers
 
 ASKED_FOR = ("groups", "projection", "heterogeneity", "sensitivity", "benchmarks", "placebo", "shuffles")
@@ -36,9 +37,10 @@ def together(cells: Sequence[Cell], skipped: Mapping[str, Sequence[str]]) -> Fin
     effects, table, by_outcome = [], [], dict[str, list[Effect]]()
     for cell in cells:
         found = cell.findings
-        for effect in found.effects:
+        own = [effect for effect in found.effects if not isinstance(effect.index, Adjustment)]
+        for effect in own:
             effects.append(replace(effect, name=f"{effect.name} [{cell.title}]".strip()))
-            name = cell.title if len(found.effects) == 1 else effects[-1].name
+            name = cell.title if len(own) == 1 else effects[-1].name
             by_outcome.setdefault(cell.outcome, []).append(replace(effect, name=name))
             table.append(cell.beside(row(effect, effect=effect.name, estimand=found.estimand, rows=cell.rows)))
     curves = [

@@ -1,12 +1,13 @@
 """The fold cache: arrays by content key, each in one checksummed file, without pickle. It is always disposable."""
 
-import io
+import json
 import os
 import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from math import prod
+from typing import Any, Literal
 from uuid import uuid4
 
 import fsspec
@@ -52,28 +53,46 @@ def load(key: str) -> Arrays | None:
     if getattr(files, "local_file", False):
         with suppress(OSError):
             os.utime(path)  # so that the least recently used go first
-    with suppress(ValueError), np.load(io.BytesIO(content[CHECKSUM_BYTES:]), allow_pickle=False) as arrays:
-        return dict(arrays)
+    with suppress(ValueError):
+        return _unpacked(content[CHECKSUM_BYTES:])
     return None
+
+
+def _packed(arrays: Arrays) -> bytes:
+    """A list of the arrays, and then their bytes. numpy's own files are parsed with `ast`, which is not safe in
+    threads in some versions of Python.
+    """
+    orders: dict[str, Literal["C", "F"]] = {name: "F" if np.isfortran(one) else "C" for name, one in arrays.items()}
+    if any(one.dtype.hasobject for one in arrays.values()):
+        raise ValueError("Only arrays of numbers or text can be cached.")
+    listing = json.dumps([[name, one.dtype.str, one.shape, orders[name]] for name, one in arrays.items()]).encode()
+    return b"".join([len(listing).to_bytes(8), listing, *(one.tobytes(orders[name]) for name, one in arrays.items())])
+
+
+def _unpacked(content: memoryview) -> Arrays:
+    start, arrays = 8 + int.from_bytes(content[:8]), {}
+    for name, kind, shape, order in json.loads(bytes(content[8:start])):
+        flat = np.frombuffer(content, kind, prod(shape), start).copy()
+        arrays[name], start = flat.reshape(shape, order=order), start + flat.nbytes
+    return arrays
 
 
 def store(key: str, arrays: Arrays) -> int:
     """Write, then rename; return the bytes stored. A cache that cannot be written to costs time, never a result."""
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
+    content = _packed({name: np.asarray(values) for name, values in arrays.items()})
     files, path = _place(key)
     draft = f"{path}.{uuid4().hex}"
     try:
         files.makedirs(path.rpartition("/")[0], exist_ok=True)
         with files.open(draft, "wb") as stream:
-            stream.write(_checksum(key, buffer.getbuffer()))
-            stream.write(buffer.getbuffer())
+            stream.write(_checksum(key, memoryview(content)))
+            stream.write(content)
         files.mv(draft, path)
     except Exception:
         with suppress(Exception):
             files.rm_file(draft)
         return 0
-    return buffer.tell()
+    return len(content)
 
 
 def forget(key: str) -> None:

@@ -114,3 +114,26 @@ def test_controls_that_use_up_the_clusters_widen_the_interval(regress):
 def test_a_mistake_is_named(regress, frame, keys, cause):
     with pytest.raises(InputError, match=cause):
         regress(frame, **keys)
+
+
+def test_event_times_are_dated_by_rows_that_are_left_out_too(regress, frame):
+    exact = frame.assign(y=(frame.since + 1).clip(0, 3).fillna(0) + frame.x / 1e6)
+    blank = exact.assign(y=exact.y.mask((exact.since == 0) & (exact.unit < 20)))
+    late = exact[(exact.unit != 0) | (exact.since > 0)]
+    for data, keys in ((blank, {}), (exact, {"rows": "t != 2004"}), (late, {})):
+        result = regress(data, **PANEL, event_window=[-3, 2], **keys)
+        assert result.effects.estimate[1:].tolist() == pytest.approx([0, 0, 1, 2, 3], abs=1e-5)
+    assert "1 treated unit" in result.warnings[0]
+
+
+def test_a_product_that_rests_on_one_cluster_has_no_interval_and_costs_no_other_term_its_own(regress, frame):
+    data = frame.assign(d=frame.t > 2005, one=frame.unit == 0)
+    found = regress(data, interact="one", fixed_effects="unit").effects.set_index("name")
+    assert np.isnan(found.se["d × one"]) and found.se["d"] > 0
+
+
+def test_a_group_that_the_effects_absorb_keeps_its_products(regress, frame):
+    data = frame.assign(group=frame.unit < 20, post=frame.t > 2005)
+    found = regress(data, treatment="group", interact="post", fixed_effects=["unit", "t"]).effects
+    wanted = regress(data.assign(d=data.group & data.post), fixed_effects=["unit", "t"]).effects
+    assert found.loc[0, ["estimate", "se"]].tolist() == pytest.approx(wanted.loc[0, ["estimate", "se"]].tolist())

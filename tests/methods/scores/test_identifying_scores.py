@@ -7,8 +7,8 @@ import pytest
 from scipy.special import expit
 
 from neyman.estimation import named
-from neyman.methods.did.cell_scores import cell_score
-from neyman.methods.did.cohorts import Cell, Cohort, Group
+from neyman.methods.did.cell_scores import _score as cell_score
+from neyman.methods.did.comparisons import Cell, Comparison, Group
 from neyman.methods.inference.moment import Moment, solve
 from neyman.methods.riesz import score as riesz
 from neyman.methods.scores import compliers, front_door, partially_linear_iv
@@ -78,8 +78,9 @@ def differences(panel):
     fits = {f"{t}{d}": d * X * (not panel) + t * (X**2 + d * (1 + X)) for t, d in arms} | {"propensity": expit(X)}
 
     def moment(sample, fits):
-        cell = Cell(1, sample.outcome.values, groups, "propensity")
-        offset, parts, _ = cell_score(Cohort("1", 1, sample, sample.rows), cell, fits, 0.0)
+        everyone = np.ones(sample.n, dtype=bool)
+        cell = Cell(1, sample.outcome.values, groups, "propensity", everyone)
+        offset, parts, _ = cell_score(Comparison(None, "1", sample, sample.rows, sample.w), cell, everyone, fits, 0.0)
         return Moment(named("d"), parts.slope[:, None], offset[:, None])
 
     return sample, fits, moment, np.average(1 + X, weights=expit(X))

@@ -39,6 +39,8 @@ def require_regular(found: Estimation) -> None:
             f"resamples: The bootstrap is not valid with weak instruments: the effective F is {strength:.1f}, below "
             f"{STRONG}. Remove `resamples`, and use the robust set."
         )
+    if found.effects[0].skew_corrected or (found.effects[0].df or np.inf) < FEWEST_CLUSTERS / 2:
+        raise InputError("resamples: Too few clusters or events carry this effect to resample. Remove `resamples`.")
     if found.effects[0].ci_low is None:
         raise InputError("resamples: These data support no interval. Run without `resamples` to see why.")
 

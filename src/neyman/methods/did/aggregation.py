@@ -48,7 +48,12 @@ def aggregate(layout: Layout, cells: Sequence[CellScore], options: DidOptions) -
     evidence = [
         fits.influence_table(layout.subjects, by_subject),
         EventStudy(
-            effects, list(by_time), bases, layout.schedule.step, switches_back(cells), fewest_for_an_error(options)
+            effects,
+            list(by_time),
+            bases,
+            layout.schedule.step,
+            switches_back(cells),
+            fewest_for_an_error(blocks, options),
         ),
         PreTrends([p for p in p_values if p is not None]),
         _by_cohort_and_period(layout, blocks, cells, options),

@@ -72,15 +72,18 @@ class Blocks:
     def solutions(self, averages: Mapping[Index, Average]) -> list[Solution]:
         """For each split."""
         count = max(len(cell.offsets) for average in averages.values() for cell in average.cells)
+        compared = self._zeros(len(averages))
         slope, offsets = self._zeros(len(averages)), [self._zeros(len(averages)) for _ in range(count)]
         for column, average in enumerate(averages.values()):
             for cell in average.cells:
                 blocks, w = self.of_subject[cell.subjects], self.subjects.w[cell.subjects]
                 own = cell.slope * cell.changed if average.per_treated_period else cell.slope
                 np.add.at(slope[:, column], blocks[cell.member], w[cell.member] * own)
+                compared[blocks[~cell.member], column] = 1.0
                 for split, offset in enumerate(offsets):
                     np.add.at(offset[:, column], blocks, w * cell.offsets[split % len(cell.offsets)])
-        return [solve(Moment(tuple(averages), slope, offset), np.ones(self.sample.n)) for offset in offsets]
+        found = (solve(Moment(tuple(averages), slope, offset), np.ones(self.sample.n)) for offset in offsets)
+        return [replace(solution, compared=compared) for solution in found]
 
     def smaller_arm(self, average: Average) -> int:
         """How many clusters it has."""
@@ -93,9 +96,9 @@ class Blocks:
         return np.zeros((self.sample.n, columns), order="F")
 
 
-def fewest_for_an_error(options: DidOptions) -> int:
+def fewest_for_an_error(blocks: Blocks, options: DidOptions) -> int:
     """How many clusters an average needs among the treated, and among the compared."""
-    return fewest_clusters(small_sample=options.small_sample)
+    return fewest_clusters(blocks.sample.unit_count, small_sample=options.small_sample)
 
 
 def family(blocks: Blocks, averages: Mapping[Index, Average], options: DidOptions, *, banded: bool = True) -> Family:
@@ -104,7 +107,7 @@ def family(blocks: Blocks, averages: Mapping[Index, Average], options: DidOption
     middle = np.median([solution.estimate for solution in solutions], axis=0).tolist()
     effects = {at: Effect(at.name, value, index=at) for at, value in zip(averages, middle, strict=True)}
     clusters, found = {at: blocks.smaller_arm(average) for at, average in averages.items()}, None
-    if (kept := np.array(list(clusters.values())) >= fewest_for_an_error(options)).any():
+    if (kept := np.array(list(clusters.values())) >= fewest_for_an_error(blocks, options)).any():
         small_sample = options.small_sample
         found = median([with_errors(_among(one, kept), blocks.sample, small_sample=small_sample) for one in solutions])
         inferred = joint(found, options.level, options.seed) if banded else pointwise(found, options.level)
@@ -125,4 +128,6 @@ def _among(solution: Solution, kept: Mask) -> Solution:
     if kept.all():
         return solution
     index = tuple(compress(solution.index, kept))
-    return Solution(index, solution.estimate[kept], solution.influence[:, kept], solution.leverage[:, kept])
+    compared = None if solution.compared is None else solution.compared[:, kept]
+    influence, leverage = solution.influence[:, kept], solution.leverage[:, kept]
+    return Solution(index, solution.estimate[kept], influence, leverage, compared=compared)

@@ -133,6 +133,10 @@ def match(sample: Sample, fitted: Sequence[Predictions], logit: Logit | None, op
         moments = (_corrected(sample, matching, one, options) for matching, one in zip(cycle(matchings), fitted))
         found["matching, bias-corrected"] = infer_splits(moments, sample, small_sample=options.small_sample)
     plain = median([_uncorrected(sample, one, logit, options) for one in matchings])
+    if options.small_sample:  # its degrees of freedom and skew are those of the same weights on the outcomes
+        means = (np.full(sample.n, np.nanmean(sample.outcome.values[rows])) for rows in matchings[0].arms)
+        linear = infer_splits([estimator.corrected(sample, matchings[0], *means)], sample, small_sample=True)
+        plain = replace(plain, df=min(plain.df, linear.df), effective_df=linear.effective_df, skew=linear.skew)
     found["matching"] = replace(plain, withheld=LEARNED) if on_learned or sample.clusters else plain
     found |= weight(sample, fitted, logit, options).estimates
     return Adjusted(found, chances[0], matchings[0].counted + matchings[0].usage(), _counted(matchings[0], options))

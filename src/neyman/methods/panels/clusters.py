@@ -19,6 +19,8 @@ def with_default_clusters(sample: Sample) -> Sample:
     lasting = [effect for effect in effects if effect not in times]
     crossed_with_time = [effect for effect in times if "^" in effect.name]
     chosen = max(lasting or crossed_with_time, key=lambda effect: len(effect.levels), default=None)
+    if chosen and len(chosen.levels) < FEW_GROUPS and not sample.treatments:
+        chosen = None
     if chosen and len(chosen.levels) < FEW_GROUPS:
         times += [column for column in (sample.time, *sample.controls) if column and is_time(column, sample)]
         if not (any(_followed_over(time, chosen, sample) for time in times) or _persistent(chosen, sample)):

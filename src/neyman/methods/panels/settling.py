@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from neyman.evidence.panels import AbsorbedControls, BalancedBlocks, UnlearnableGroups
-from neyman.methods.diagnostics.labels import shift_by_labels
 from neyman.methods.inference.variance import nested
+from neyman.methods.label_shift import shift_by_labels
 from neyman.methods.panels.clusters import with_default_clusters
 from neyman.methods.panels.disguise import Disguised, disguised
 from neyman.methods.panels.singletons import without_singletons

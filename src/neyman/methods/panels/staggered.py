@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from neyman.evidence.panels import Staggered
-from neyman.methods.fixed_effects import demeaning
 from neyman.methods.panels.disguise import ready_made_categories
+from neyman.methods.panels.fixed_effects import demeaning
 from neyman.methods.panels.time import is_time
 from neyman.sample import Column, Sample, Slopes
 
@@ -21,7 +21,7 @@ treatment began, and those of twice the second can reverse it."""
 
 
 def staggered(sample: Sample) -> Staggered | None:
-    """For one yes/no treatment, if the negative weights are notable. Categories among the controls count as effects."""
+    """For one yes/no treatment, if any weight is negative. Categories among the controls count as effects."""
     if len(sample.treatments) != 1 or len((treatment := sample.treatments[0]).levels) != 2 or sample.instruments:
         return None
     if not sample.fixed_effects or len(effects := (*sample.fixed_effects, *_effects_among_controls(sample))) < 2:
@@ -29,9 +29,9 @@ def staggered(sample: Sample) -> Staggered | None:
     left = demeaning(replace(sample, fixed_effects=effects))(treatment.values)
     weights = (sample.w * left)[treatment.values == 1]
     negative, total = weights < -1e-9, weights.sum()
-    if total < 1e-9 * len(weights) or (size := float(weights[negative].sum() / total)) > -NOTABLE:
+    if total < 1e-9 * len(weights) or (size := float(weights[negative].sum() / total)) > -1e-6:
         return None
-    return Staggered(int(negative.sum()), len(weights), size, risky=size < -RISKY)
+    return Staggered(int(negative.sum()), len(weights), size, notable=size < -NOTABLE, risky=size < -RISKY)
 
 
 def panel_of(sample: Sample) -> tuple[Column, Column] | None:

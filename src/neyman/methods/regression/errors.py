@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from neyman.errors import InputError
-from neyman.evidence.regression import Adjustment
 from neyman.methods.inference.intervals import critical_value
 from neyman.methods.inference.moment import Solution
 from neyman.methods.inference.variance import Estimates, absorbed_factor, nested, totals, with_errors
-from neyman.methods.regression.coefficients import Coefficients
+from neyman.methods.regression.coefficients import INTERCEPT, Coefficients
 from neyman.methods.regression.partialling import Partialled
 from neyman.methods.regression.serial import Serial
+from neyman.methods.treatments import effects_of
 from neyman.options.regression import RegressionOptions
 from neyman.sample import Column, Matrix, Sample, Slopes, Vector
 
@@ -113,13 +113,13 @@ class Errors:
         return replace(found, df=float(df.min()), effective_df=df if sample.clusters else found.effective_df)
 
     def _identified_by(self, coefficients: Coefficients) -> Sample:
-        """A control's error depends on the clusters and arms in which that control varies, as a treatment's does."""
-        terms = {term.index: term for term in self.partialled.terms.controls}
-        if not any(isinstance(index, Adjustment) for index in coefficients.index):
-            return self.sample
-        own = [Column(index.name, terms[index].values) for index in coefficients.index if index in terms]
-        columns = tuple(own[:1]) or (Column("constant", np.full(self.sample.n, 2.0)),)
-        return replace(self.sample, treatments=columns, assigned=(), instruments=())
+        """A term's error depends on the clusters and arms in which that term varies, as a treatment's does."""
+        sample, every = self.sample, [*self.partialled.terms.treatments, *self.partialled.terms.controls]
+        if set(coefficients.index) <= set(effects_of(*sample.treatments)):
+            return sample
+        values = {term.index: term.values for term in every} | {INTERCEPT: np.broadcast_to(2.0, sample.n)}
+        own = tuple(Column(at.name, values.get(at, sample.treatments[0].values)) for at in coefficients.index)
+        return replace(sample, treatments=own, assigned=(), instruments=())
 
     def _conventional(self, influence: Matrix) -> tuple[Matrix, float]:
         """HC1 or CR1. Two ways add up, less their overlap (Cameron, Gelbach and Miller 2011), if that is positive."""

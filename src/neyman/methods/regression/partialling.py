@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neyman.errors import InputError
-from neyman.methods.fixed_effects import absorbed_whole
+from neyman.methods.panels.fixed_effects import absorbed_whole
 from neyman.methods.regression.collinearity import LEFT, independent, inverse_root, triangle
 from neyman.methods.regression.terms import Term, Terms
 from neyman.sample import Matrix, Sample, Vector
@@ -52,7 +52,8 @@ def partialled(sample: Sample, terms: Terms, outcome: Vector, weights: Vector | 
     controls = beyond([], terms.controls)
     treatments, instruments = beyond(controls, terms.treatments), beyond(controls, terms.instruments)
     for position, term in enumerate(terms.treatments, start=len(terms.controls)):
-        needed = term is terms.treatments[0] or term.index.event_time is not None
+        through_products = any(every[j].index.group for j in treatments)
+        needed = (term is terms.treatments[0] and not through_products) or term.index.event_time is not None
         if position not in treatments and (needed or (not term.index.group and beyond(controls, [term]))):
             earlier = [*controls, *(one for one in treatments if one < position)]
             raise _undetermined(term, [every[j] for j in earlier], factor[:, earlier], factor[:, position], sample)
@@ -90,7 +91,7 @@ def _undetermined(term: Term, earlier: list[Term], columns: Matrix, own: Vector,
     shares = np.linalg.lstsq(columns / np.linalg.norm(columns, axis=0), own / np.linalg.norm(own))[0]
     names = dict.fromkeys(f"'{one.column}'" for one, share in zip(earlier, shares, strict=True) if abs(share) > 1e-5)
     if term.index.event_time is not None:
-        advice = "Without units that are never treated, the window must pool more periods at one end."
+        advice = "With unit trends, or without units that are never treated, the window must pool more periods."
     else:
         advice = "Remove one of them. Of dummies for every arm, leave out the baseline."
     effects = " and the fixed effects" if sample.fixed_effects else ""

@@ -35,7 +35,7 @@ def beside(
         evidence.append(Collinear(found.collinear))
     if errors.serial:
         kind = "newey_west" if options.errors == "auto" else options.errors
-        evidence.append(KindOfErrors(kind, errors.serial.lags))
+        evidence.append(KindOfErrors(kind, errors.serial.lags, errors.serial.periods))
     elif options.errors == "conventional":
         evidence.append(KindOfErrors(options.errors))
     first = regression.treatments.among([0])
@@ -53,8 +53,13 @@ def beside(
         evidence.append(JointTests([joint_tests.wald(*one, conventional=conventional) for one in tested.items()]))
     if options.resamples:
         return [], evidence
-    each = (errors.of(controls.among([position]), regression.residual) for position in range(len(controls.index)))
-    return [pointwise(one, options.level)[0] for one in each], evidence
+    return one_by_one(controls, errors, regression.residual), evidence
+
+
+def one_by_one(coefficients: Coefficients, errors: Errors, residual: Vector) -> list[Effect]:
+    """So that a term that rests on one cluster costs no other its interval."""
+    each = (errors.of(coefficients.among([position]), residual) for position in range(len(coefficients.index)))
+    return [pointwise(one, errors.options.level)[0] for one in each]
 
 
 def goodness_of_fit(regression: Regression, sample: Sample) -> GoodnessOfFit:

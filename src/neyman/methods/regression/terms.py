@@ -9,7 +9,6 @@ from neyman.errors import InputError
 from neyman.estimation import Index
 from neyman.evidence.regression import Adjustment
 from neyman.methods.features import numeric
-from neyman.methods.panels.time import period_numbers
 from neyman.methods.treatments import effects_of, regressors
 from neyman.sample import Column, Rows, Sample, Vector
 
@@ -78,24 +77,10 @@ def _products(treatments: Sequence[Term], column: Column) -> Iterator[Term]:
 
 
 def _event_times(sample: Sample, window: tuple[int, int]) -> Iterator[Term]:
-    """A unit that is treated when first seen has no known start, so it has no terms."""
-    assert sample.unit is not None and sample.time is not None
-    treatment, unit, period = sample.treatments[0], sample.unit.codes, period_numbers(sample.time)
-    if len(sample.treatments) > 1 or len(treatment.levels) != 2:
-        raise InputError("`event_window` needs one treatment, which is yes in the periods when a unit is treated.")
-    start, entry = np.full((2, unit.max() + 1), np.inf)
-    np.minimum.at(start, unit[treatment.values == 1], period[treatment.values == 1])
-    np.minimum.at(entry, unit, period)
-    since = np.where((start > entry) & np.isfinite(start), start, np.nan)[unit]
-    since = period - since
-    if np.isnan(since).all():
-        raise InputError(
-            f"event_window: No unit goes from untreated to treated in '{treatment.name}'. If it marks the treated "
-            "group, `define` one that is yes only from the first treated period on."
-        )
-    if stopped := len(np.unique(unit[(period >= start[unit]) & (treatment.values == 0)])):
-        raise InputError(f"event_window: It needs a treatment that lasts, but {stopped:,} units are untreated again.")
-    since = since.clip(*window)
+    assert sample.event_time is not None
+    treatment, since = sample.treatments[0], sample.event_time.values.clip(*window)
+    if not np.any(since >= 0):
+        raise InputError("event_window: No treated row is left.")
     for time in np.unique(since[~np.isnan(since) & (since != -1)]).astype(int).tolist():
         index = Index(f"{treatment.name}, period {time:+d}", event_time=time)
         family = "periods before treatment" if time < 0 else "periods of treatment"

@@ -10,13 +10,13 @@ import numpy as np
 from neyman.errors import InputError
 from neyman.estimation import Index
 from neyman.evidence.selection import Selected
-from neyman.methods.fixed_effects import absorb
 from neyman.methods.inference import Estimates, Moment, solve, with_errors
 from neyman.methods.lasso.candidates import Background, Candidates, vanishes
 from neyman.methods.lasso.cross_validation import cross_validated_lasso
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.lasso.plugin import plugin_lasso
 from neyman.methods.lasso.terms import terms
+from neyman.methods.panels.fixed_effects import absorb
 from neyman.methods.treatments import effects_of, regressors
 from neyman.options.lasso import LassoOptions
 from neyman.sample import Column, Matrix, Rows, Sample, Vector, digest

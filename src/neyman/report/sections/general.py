@@ -51,7 +51,9 @@ def _saved_file(found: evidence.SavedFile, _: object) -> Details:
 
 
 @say.register
-def _waived(found: evidence.Waived, _: object) -> Details:
+def _waived(found: evidence.Waived, options: AnalysisOptions) -> Details:
+    if found.check not in options.waive:  # the method only warns
+        return Details([f"{found.refusal.partition('. ')[0].rstrip('.')}."])
     return Details([f"Waived the check {found.check}: {found.refusal}"])
 
 

@@ -3,7 +3,7 @@
 from neyman.errors import counted
 from neyman.evidence import panels as evidence
 from neyman.report.content import Details, Section, row
-from neyman.report.sections import say
+from neyman.report.sections import say, warn_if
 
 
 @say.register
@@ -64,11 +64,16 @@ def negative_weights(found: evidence.Staggered) -> str:
 
 @say.register
 def _staggered(found: evidence.Staggered, _: object) -> Details:
-    return Details([negative_weights(found)], {"negative_weight": found.negative_weight})
+    return Details(warn_if(found.notable, negative_weights(found)), {"negative_weight": found.negative_weight})
 
 
 @say.register
 def _beside_staggered(found: evidence.BesideStaggered, _: object) -> Details:
     text = "The estimate of `did`, without controls. It stays right if effects differ between units or grow."
     table = [row(found.effect, estimator="did", effect=found.effect.name)]
-    return Details(sections={"staggered": Section("Staggered treatment", text, table, printed=True)})
+    slope, (low, high) = found.slope.estimate, (found.effect.ci_low, found.effect.ci_high)
+    apart = slope is not None and low is not None and high is not None and not low <= slope <= high
+    warning = "Treatment is staggered, and the slope lies outside the interval of `did`, which is robust to that."
+    return Details(
+        warn_if(apart, warning), sections={"staggered": Section("Staggered treatment", text, table, printed=True)}
+    )

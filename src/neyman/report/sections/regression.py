@@ -3,9 +3,9 @@
 from neyman.errors import counted
 from neyman.evidence import regression as evidence
 from neyman.report.content import Details, Figures, Section, row, rows_by, whiskers
-from neyman.report.sections import say
+from neyman.report.sections import say, warn_if
 
-MOST_NAMED = 20
+MOST_NAMED, FEW_PERIODS = 20, 20
 
 
 @say.register
@@ -35,7 +35,11 @@ def _kind_of_errors(found: evidence.KindOfErrors, _: object) -> Details:
     }[found.kind]
     figures: Figures = {"errors": found.kind} if found.lags is None else {"errors": found.kind, "lags": found.lags}
     key, title = ("convention", "Convention") if found.kind == "conventional" else ("errors", "Errors")
-    return Details([], figures, {key: Section(title, text, printed=True)})
+    few = (
+        f"These errors need many periods, or for Newey-West many treated units, and there are {found.periods} periods. "
+    )
+    warnings = warn_if(0 < found.periods < FEW_PERIODS, f"{few}They may be far too small.")
+    return Details(warnings, figures, {key: Section(title, text, printed=True)})
 
 
 @say.register
@@ -59,6 +63,12 @@ def _event_terms(found: evidence.EventTerms, _: object) -> Details:
     )
     chart = whiskers(found.effects, "period", names=times)
     return Details(sections={"event_study": Section("Event study", text, charts=[chart])})
+
+
+@say.register
+def _undated(found: evidence.Undated, _: object) -> Details:
+    lost = f"{counted(found.units, 'treated unit')} ({counted(found.rows, 'row')})"
+    return Details([f"Left out: {lost} with no untreated row just before the first treated one, so no known start."])
 
 
 @say.register
