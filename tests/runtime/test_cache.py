@@ -67,7 +67,7 @@ def test_a_damaged_entry_is_refitted(confounded, quick, computed, tmp_path):
 
 
 def test_objects_cannot_be_stored():
-    with pytest.raises(ValueError, match="allow_pickle"):
+    with pytest.raises(ValueError, match="Only arrays of numbers"):
         cache.store("0" * 32, {"values": np.array([object()])})
 
 
