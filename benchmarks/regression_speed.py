@@ -24,7 +24,7 @@ DESIGNS = {
     "ring": "worker, year, firm; each year to the next firm",
     "few": "worker, year, firm; 1% move each year",
 }
-PATIENCE = 12
+PATIENCE = 6
 FIXEST = """
 library(fixest); setFixest_nthreads({threads}); setFixest_notes(FALSE); rows <- data.table::fread("rows.csv")
 invisible(feols({formula}, rows[1:5000]))

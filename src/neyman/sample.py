@@ -81,6 +81,7 @@ class Column:
     reading: Reading = PLAIN_NUMBER
     _digest: str = field(default="", init=False, repr=False)
     _codes: Rows | None = field(default=None, init=False, repr=False)
+    _sizes: Rows | None = field(default=None, init=False, repr=False)
     _binary: bool | None = field(default=None, init=False, repr=False)
     _sum_of_squares: float | None = field(default=None, init=False, repr=False)
 
@@ -126,6 +127,13 @@ class Column:
         if self._codes is None:
             self._codes = self.values.astype(np.intp)
         return self._codes
+
+    @property
+    def sizes(self) -> Rows:
+        """How many rows have each code, up to the highest."""
+        if self._sizes is None:
+            self._sizes = np.bincount(self.codes)
+        return self._sizes
 
     def mapped(self, by_level: Sequence[float]) -> Vector:
         """For each row, the number that its level has."""
@@ -238,7 +246,7 @@ class Sample:
         """Codes 0, 1, ... of what no split may divide: the (first) cluster, else a row with its copies."""
         if self.clusters:
             codes = self.clusters[0].codes
-            present = np.bincount(codes) > 0
+            present = self.clusters[0].sizes > 0
             return codes if present.all() else (np.cumsum(present) - 1)[codes]
         if np.all(np.diff(self.rows) > 0):
             return self.rows if self.rows[-1] == self.n - 1 else np.arange(self.n)

@@ -20,7 +20,7 @@ from neyman.errors import InputError
 from neyman.sample import Column, Slopes, Vector
 
 PLAIN_ITERATIONS, MOST_ITERATIONS = 15, 20_000
-TOLERANCE = 1e-18
+TOLERANCE = 1e-17
 """It ends when two steps together lower the residuals' sum of squares by less than this share."""
 
 
@@ -51,7 +51,7 @@ class Absorber:
         largest, others = bases[0], [block for basis in bases[1:] for block in basis]
         owner = [number for number, basis in enumerate(bases[1:]) for _ in basis]
         pairs = [(i, j) for i, j in combinations(range(len(others)), 2) if owner[i] != owner[j]]
-        overlaps = {(i, j): csr_array(others[i].T.tocsr() @ others[j]) for i, j in pairs}
+        overlaps = {(i, j): _overlap(others[i], others[j]) for i, j in pairs}
         return cls(root, largest, others, [_products(block, others) for block in largest], overlaps)
 
     def __call__(self, values: Vector) -> Vector:
@@ -121,13 +121,14 @@ class Absorber:
 def _basis(effects: Sequence[Column], root: Vector | None) -> list[csr_array]:
     """For effects on the same groups: a block of columns each, made orthonormal within every group."""
     codes, blocks = effects[0].codes, list[csr_array]()
-    n, count = len(codes), int(codes.max()) + 1
+    n, count = len(codes), len(effects[0].sizes)
     pattern = (codes.astype(np.int32), np.arange(n + 1, dtype=np.int32))
     for effect in sorted(effects, key=lambda one: isinstance(one, Slopes)):
         values = effect.along if isinstance(effect, Slopes) else None
         if root is not None:
             values = root if values is None else values * root
-        squares = before = np.bincount(codes, None if values is None else values**2)
+        before = effects[0].sizes if values is None else np.bincount(codes, values**2)
+        squares = before
         if values is not None and blocks:
             for block in blocks * 2:  # a second pass removes what rounding left of a large mean
                 values = values - block @ (block.T @ values)
@@ -149,6 +150,15 @@ def _products(block: csr_array, others: Sequence[csr_array]) -> list[csr_array]:
         )
         for other in others
     ]
+
+
+def _overlap(first: csr_array, second: csr_array) -> csr_array:
+    """The first's transpose times the second. A table with fewer cells than there are rows is quicker to count."""
+    (n, height), width = first.shape, second.shape[1]
+    if height * width > n:
+        return csr_array(first.T.tocsr() @ second)
+    cells = np.bincount(first.indices * np.intp(width) + second.indices, first.data * second.data, height * width)
+    return csr_array(cells.reshape(height, width))
 
 
 def _conjugate_gradients(

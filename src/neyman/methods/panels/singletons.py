@@ -12,6 +12,8 @@ FEWEST_LEFT = 4
 
 def without_singletons(sample: Sample) -> Sample:
     """Dropping one can make another, so it repeats. If nearly all would go, the estimator's refusal says more."""
+    if not any(np.any(effect.sizes == 1) for effect in sample.fixed_effects):
+        return sample
     rows = np.arange(sample.n)
     groupings = [effect.codes for effect in sample.fixed_effects]
     while (alone := _alone(groupings)) is not None:

@@ -72,7 +72,7 @@ class Errors:
         sample, terms = self.sample, self.partialled.terms
         count = 1 + len(terms.treatments) + len(terms.controls)
         for effect in sample.fixed_effects:
-            levels = int(np.count_nonzero(np.bincount(effect.codes)))
+            levels = int(np.count_nonzero(effect.sizes))
             if isinstance(effect, Slopes):
                 count += levels
             elif not any(nested(effect, cluster) for cluster in sample.clusters):
@@ -94,10 +94,13 @@ class Errors:
         if not sample.clusters:
             return sample.n - self.parameters + width + 2, width
         cluster = min(sample.clusters, key=lambda one: len(one.levels))
-        root, sizes = np.sqrt(found.weights), totals(found.weights[:, None], cluster)
+        sizes = totals(found.weights[:, None], cluster)
         if not found.controls.size:
             return len(sizes), 0.0
-        used = float(np.sum((totals(found.controls * root[:, None], cluster) @ found.control_root) ** 2 / sizes))
+        scaled = (
+            found.controls if self.linear and not sample.weights else found.controls * np.sqrt(found.weights)[:, None]
+        )
+        used = float(np.sum((totals(scaled, cluster) @ found.control_root) ** 2 / sizes))
         return len(sizes), min(used, len(sizes) - 1.5)
 
     def _by_default(self, coefficients: Coefficients, influence: Matrix) -> Estimates:

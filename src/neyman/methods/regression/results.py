@@ -41,7 +41,7 @@ def beside(
     first = regression.treatments.among([0])
     solution = errors.solution(first, first.directions)
     for position, cluster in enumerate(sample.clusters):
-        count = int(np.count_nonzero(np.bincount(cluster.codes)))
+        count = int(np.count_nonzero(cluster.sizes))
         evidence.append(Clusters(cluster.name, position, count, effective_clusters(solution, cluster, sample)))
 
     controls = regression.controls(None if sample.fixed_effects else outcome)
