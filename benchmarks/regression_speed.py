@@ -27,7 +27,7 @@ DESIGNS = {
 PATIENCE = 6
 FIXEST = """
 library(fixest); setFixest_nthreads({threads}); setFixest_notes(FALSE); rows <- data.table::fread("rows.csv")
-invisible(feols({formula}, rows[1:5000]))
+invisible(feols(y ~ d | worker + year, rows[1:5000]))
 seconds <- c(); while (sum(seconds) < 1) seconds <- c(seconds, system.time(fit <- feols({formula}, rows, ~worker))[3])
 cat(median(seconds), format(coef(fit)[1], digits = 15))
 """
