@@ -3,6 +3,10 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
+from neyman.sample import Vector
+
 STAGES = (
     r"pre(?:[-_ ]?\D+)?|before|base[-_ ]?line",
     r"mid(?:[-_ ]?line)?|during",
@@ -14,8 +18,29 @@ DIGITS, SIGNED = r"(\d+)", r"([-+]?\d+)"
 def label_numbers(labels: Sequence[str]) -> list[float] | None:
     """A number for each label that puts them in order: its own, if it has one. None if the order is unknown."""
     texts = [label.strip().casefold().replace("−", "-") for label in labels]
+    if any(re.search(r"\bago\b", text) for text in texts):
+        return None
     numbers = _plain(texts) or _stages(texts) or _numbered(texts, DIGITS) or _numbered(texts, SIGNED)
     return numbers if numbers and len(set(numbers)) == len(labels) else None
+
+
+def out_of_order(periods: Sequence[float] | Vector) -> bool:
+    """Whether these distinct, rising numbers are dates written so that a later one can be the smaller."""
+    if not 3 <= len(periods) <= 2_000:
+        return False
+    gaps, texts = np.sort(np.diff(periods)), [f"{period:.12g}" for period in periods]
+    if periods[0] >= 0 and periods[-1] <= 99 and gaps[-1] > 30 and periods[0] + 100 - periods[-1] <= gaps[-2]:
+        return True  # two-digit years, across a century
+
+    def all_are(spelling: str) -> bool:
+        return all(re.fullmatch(spelling, text) for text in texts)
+
+    year, month = r"(19[5-9]|20[0-4])\d", r"([1-9]|1[0-2])"
+    if all_are(rf"{year}\.?{month}"):  # with no zero before a month of one digit
+        return len(set(map(len, texts))) > 1
+    if all_are(rf"{month}{year}"):
+        return len({text[:-4] for text in texts}) > 1
+    return all(re.fullmatch(rf"{month}\.{year}", f"{period:.4f}") for period in periods) and periods[-1] >= 2
 
 
 def two_year_spans(labels: Sequence[str]) -> bool:

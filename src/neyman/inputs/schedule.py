@@ -92,6 +92,11 @@ def _within_gaps(onset: Vector, last_before: Vector, ticks: Vector) -> Vector:
 
 
 def _group_onsets(treatment: Column, timeline: Timeline, options: DidOptions) -> Vector:
+    if len(timeline.ticks) > 2 and options.unit is None and not np.any(treatment.values[timeline.period == 0] == 1):
+        raise InputError(
+            f"No row of the first period has '{treatment.name}', so it seems to say who is treated at the time. "
+            "That needs `unit`. Without one, it must mark the treated group in every period."
+        )
     if options.start is None and len(timeline.ticks) > 2:
         raise InputError(
             f"'{treatment.name}' only marks the treated group, and there are {len(timeline.ticks)} periods. Give the "

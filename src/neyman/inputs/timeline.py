@@ -10,7 +10,7 @@ import pandas as pd
 from neyman.errors import InputError
 from neyman.inputs.dates import dates
 from neyman.inputs.ticks import Step, evenly, on_the_clock, step_of, ticks_of
-from neyman.period_labels import label_numbers, two_year_spans
+from neyman.period_labels import label_numbers, out_of_order, two_year_spans
 from neyman.periods import NEVER, Span, period, period_of_number, periods
 from neyman.sample import PLAIN_NUMBER, Column, Reading, Rows, Vector
 
@@ -46,6 +46,11 @@ class Timeline:
             spans = None if two_year_spans(time.levels) else periods(time.levels)
             cells = time.mapped([span.start for span in spans] if spans else _numbers_of_labels(time))
         values, rows, place = np.unique(cells, return_index=True, return_inverse=True)
+        if time.reading != IN_ORDER and not (spans or time.reading.unit) and out_of_order(values):
+            raise InputError(
+                f"time: The periods in '{time.name}' seem to be written in a way that does not sort by time, as 99 "
+                "before 00 or 2003.9 before 2003.10 are. Write them as 2003, 2003Q4 or 2003-10, or count them."
+            )
         if not 2 <= len(values) <= most_periods:
             raise InputError(
                 f"time: did needs from 2 to {MOST_PERIODS} periods, but '{time.name}' has {len(values):,}."
@@ -115,7 +120,9 @@ class Timeline:
 
 
 def _numbers_of_labels(time: Column) -> list[float]:
-    if numbers := label_numbers(time.levels):
+    numbers = label_numbers(time.levels)
+    stated = time.reading == IN_ORDER and list(time.levels) != sorted(time.levels)  # the alphabet's is no choice
+    if numbers and (numbers == sorted(numbers) or not stated):
         return numbers
     if time.reading != IN_ORDER and len(time.levels) > 1:
         raise InputError(

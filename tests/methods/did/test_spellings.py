@@ -172,3 +172,33 @@ def test_rounded_fractions_of_a_year_line_up(study, frame):
 def test_refusals(study, frame, change, keys, message):
     with pytest.raises(InputError, match=message):
         study(frame.eval(change), **keys)
+
+
+def relabelled(labels):
+    rng, unit, period = np.random.default_rng(0), np.repeat(np.arange(40), 6), np.tile(np.arange(6), 40)
+    treated = (unit < 20) & (period >= 3)
+    return pd.DataFrame({"unit": unit, "t": labels[period], "d": treated, "y": treated * period + rng.normal(size=240)})
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [97, 98, 99, 0, 1, 2],
+        ["FY97", "FY98", "FY99", "FY00", "FY01", "FY02"],
+        ["2003.8", "2003.9", "2003.10", "2003.11", "2003.12", "2004.1"],
+        [20038, 20039, 200310, 200311, 200312, 20041],
+        [10.2009, 11.2009, 12.2009, 1.2010, 2.2010, 3.2010],
+        [32000, 42000, 12001, 22001, 32001, 42001],
+        [f"{years} years ago" for years in range(6, 0, -1)],
+    ],
+)
+def test_periods_that_do_not_sort_by_time_are_refused_unless_their_order_is_given(study, labels):
+    with pytest.raises(InputError, match="does not sort by time|order of the labels"):
+        study(relabelled(np.array(labels)))
+    ordered = pd.Categorical(list(map(str, labels)), list(map(str, labels)), ordered=True)
+    assert study(relabelled(ordered))["d"] == study(relabelled(np.arange(6)))["d"]
+
+
+def test_a_treatment_that_begins_cannot_mark_a_group_without_a_unit(study):
+    with pytest.raises(InputError, match="needs `unit`"):
+        study(relabelled(np.arange(6)), unit=None, start=3)

@@ -131,3 +131,9 @@ def test_least_squares_gives_the_slope_with_did_beside_it(staggered):
 def test_one_start_for_all_the_treated_has_no_negative_weights(staggered):
     frame = staggered.assign(d=(staggered.who < 20) & (staggered.t >= 9))
     assert "negative_weight" not in run(frame, fixed_effects=["who", "t"]).diagnostics
+
+
+def test_the_lasso_absorbs_a_category_of_thousands_of_levels():
+    frame = panel(1_100, 30).sample(frac=1, random_state=0)
+    among_controls = run(frame, "double_selection", controls=["x", "label"])
+    assert same(among_controls, run(frame, "double_selection", controls=["x"], fixed_effects="who", cluster="none"))

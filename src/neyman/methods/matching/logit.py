@@ -12,7 +12,7 @@ from neyman.methods.learners.design import with_levels
 from neyman.methods.learners.regression import logistic, probability
 from neyman.sample import Matrix, Sample, Vector
 
-ROWS_PER_COLUMN = 5
+ROWS_PER_COLUMN, MOST_LEVELS = 5, 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Logit:
 
 def require_enough_rows(sample: Sample) -> None:
     width = sum(len(column.levels) or 1 for column in sample.controls)
-    if ROWS_PER_COLUMN * width > sample.n:
+    if ROWS_PER_COLUMN * width > sample.n or any(len(column.levels) > MOST_LEVELS for column in sample.controls):
         raise InputError(
             f"{width:,} columns are too many for a logistic propensity on {sample.n:,} rows. Use `learner: auto`."
         )

@@ -16,8 +16,8 @@ from neyman.methods.treatments import regressors
 from neyman.options.analysis import AnalysisOptions
 from neyman.sample import Column, Sample
 
-MOST_LEVELS = 100
-"""A linear model absorbs a category with more, so that its dummies are never made."""
+MOST_LISTED, MOST_TO_SELECT = 100, 1_000
+"""An exact regression, and a lasso on all rows, absorb a category with more levels, and never make its dummies."""
 
 
 def for_absorbing(sample: Sample, options: AnalysisOptions) -> Sample:
@@ -30,8 +30,10 @@ def for_absorbing(sample: Sample, options: AnalysisOptions) -> Sample:
             sample = _absorbing(sample, [Disguised(one, [one]) for one in sample.controls if _inside(one, sample)])
             sample = _absorbing(sample, disguised(sample))
     if options.fits_exactly:
-        large = [one for one in sample.controls if len(one.levels) > MOST_LEVELS or _inside(one, sample)]
-        sample = _absorbing(sample, [Disguised(one, [one]) for one in large])
+        large = [one for one in sample.controls if len(one.levels) > MOST_LISTED or _inside(one, sample)]
+    else:
+        large = [one for one in sample.controls if len(one.levels) > MOST_TO_SELECT and not options.learners]
+    sample = _absorbing(sample, [Disguised(one, [one]) for one in large])
     if sample.fixed_effects and (weights := staggered(sample := without_singletons(sample))):
         return replace(sample, notes=(*sample.notes, weights))
     return sample

@@ -9,10 +9,11 @@ from neyman.report.sections import say, warn_if
 
 @say.register
 def _event_study(found: evidence.EventStudy, _: object) -> Details:
-    thin = "; ".join(effect.name for effect in found.effects if effect.se is None)
+    names = [effect.name for effect in found.effects if effect.se is None]
+    thin = "; ".join(names[:8]) + (f" and {len(names) - 8} more" if names[8:] else "")
     warning = (
         f"No interval is given for {thin}. With fewer than {found.fewest_clusters} treated or comparison clusters, "
-        "errors are far too small."
+        "errors are far too small. If few units are never treated, try `compare_with: not_yet_treated`."
     )
     unit = f"{found.step.removeprefix('stata_').replace('_', ' ')}s" if found.step else "time"
     since = f"{unit} since treatment {'first changed' if found.switches_back else 'began'}"
