@@ -24,9 +24,8 @@ def history(result, count):
     of_run = FlowRunFilter(id={"any_": [flow_run_id]})
     with neyman.local_server(), get_client(sync_client=True) as client:
         for _ in range(300):
-            tasks = [
-                task for offset in (0, 200) for task in client.read_task_runs(flow_run_filter=of_run, offset=offset)
-            ]
+            pages = (client.read_task_runs(flow_run_filter=of_run, offset=offset) for offset in (0, 200))
+            tasks = list({task.id: task for page in pages for task in page}.values())  # pages shift as tasks arrive
             if sum(task.state is not None and task.state.is_final() for task in tasks) >= count:
                 break
             time.sleep(0.2)

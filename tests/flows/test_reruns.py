@@ -177,7 +177,7 @@ def test_the_cache_can_be_shared_and_is_capped(here, cli, monkeypatch, place):
     monkeypatch.setenv("NEYMAN_HOME", str(here / "teammate"))
     assert neyman.run("a.yaml", inline=True).fits["computed"] == 0
     assert "10 entries" in cli("cache", "info")[1]
-    monkeypatch.setenv("NEYMAN_CACHE_SIZE", "5KB")
+    monkeypatch.setenv("NEYMAN_CACHE_SIZE", "4KB")
     neyman.run("a.yaml", inline=True, seed=1)
     assert ": 5 entries" in cli("cache", "info")[1]
     assert "Removed 5 entries" in cli("cache", "prune", "--size", "0")[1] and (here / "shared/ab/notes.txt").exists()
