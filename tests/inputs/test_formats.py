@@ -246,3 +246,21 @@ def test_an_r_file_of_several_frames_asks_which(cells, monkeypatch):
     monkeypatch.setitem(sys.modules, "rdata", None)
     with pytest.raises(InputError, match=r"pip install 'neyman\[r\]'"):
         cells(SAVED / "towns.rda")
+
+
+def test_rs_local_midnights_are_dates_and_zoos_periods_are_periods(cells):
+    """Saved in Berlin, by `as.POSIXct` with no zone."""
+    assert cells(SAVED / "times.rds") == {
+        "local": [pd.Timestamp("2000-01-01"), None, pd.Timestamp("2000-07-01")],
+        "quarter": ["2000q1", None, "2000q4"],
+        "month": ["2000m2", None, "2000m12"],
+    }
+
+
+def test_times_are_known_by_their_kind_of_display_format(cells, tmp_path):
+    pyreadstat.write_dta(pd.DataFrame({"day": [14_610.0]}), tmp_path / "a.dta", variable_format={"day": "%-tdCCYY"})
+    assert cells(tmp_path / "a.dta") == {"day": [pd.Timestamp("2000-01-01")]}
+    seconds = (pd.Timestamp("2000-04-01").toordinal() - pd.Timestamp("1582-10-14").toordinal()) * 86_400.0
+    frame, formats = pd.DataFrame({"quarter": [seconds], "month": [seconds]}), {"quarter": "QYR8", "month": "MOYR8"}
+    pyreadstat.write_sav(frame, tmp_path / "a.sav", variable_format=formats)
+    assert cells(tmp_path / "a.sav") == {"quarter": ["2000Q2"], "month": ["2000-04"]}
