@@ -59,7 +59,7 @@ def complete_outcome(
 
 
 def _require_regressor(sample: Sample, options: CrossFitOptions) -> None:
-    """Y* is no longer yes or no. A learner that fails the outcome as it is gets its own refusal."""
+    """Y* is always an amount. A learner that fails the outcome as it is gets its own refusal."""
     learner, weighted = options.learner.outcome, sample.weights is not None
     require_learnable(Mean(sample.outcome, "outcome"), [], learner, weighted=weighted)
     amount = replace(sample.outcome, values=sample.outcome.values / 2)

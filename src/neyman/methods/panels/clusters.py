@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from neyman.evidence.panels import DefaultClusters
+from neyman.methods.inference.groupings import nested
 from neyman.methods.panels.time import is_time
 from neyman.sample import Column, Sample, Slopes, Vector
 
@@ -19,29 +20,31 @@ def with_default_clusters(sample: Sample) -> Sample:
     lasting = [effect for effect in effects if effect not in times]
     crossed_with_time = [effect for effect in times if "^" in effect.name]
     chosen = max(lasting or crossed_with_time, key=lambda effect: len(effect.levels), default=None)
-    if chosen and len(chosen.levels) < FEW_GROUPS and not sample.treatments:
+    if chosen and len(chosen.levels) < FEW_GROUPS and not _is_panel(chosen, times, sample):
         chosen = None
-    if chosen and len(chosen.levels) < FEW_GROUPS:
-        times += [column for column in (sample.time, *sample.controls) if column and is_time(column, sample)]
-        if not (any(_followed_over(time, chosen, sample) for time in times) or _persistent(chosen, sample)):
-            chosen = None
     note = DefaultClusters(chosen.name if chosen else None)
     return replace(sample, clusters=(chosen,) if chosen else (), notes=(*sample.notes, note))
+
+
+def _is_panel(groups: Column, absorbed_times: list[Column], sample: Sample) -> bool:
+    """Both signs of a panel are in the treatment, so a sample without one shows neither."""
+    if not sample.treatments:
+        return False
+    other_times = [column for column in (sample.time, *sample.controls) if column and is_time(column, sample)]
+    followed = any(_followed_over(time, groups, sample) for time in absorbed_times + other_times)
+    return followed or _persistent(groups, sample)
 
 
 def _followed_over(time: Column, groups: Column, sample: Sample) -> bool:
     """Whether the treatment is set for a whole group in each period, as a policy is."""
     cells = pd.factorize(time.values, use_na_sentinel=False)[0] * len(groups.levels) + groups.codes
-    treatment = sample.treatments[0].values
-    seen = np.empty(cells.max() + 1)
-    seen[cells] = treatment
-    return bool(np.array_equal(seen[cells], treatment))
+    return nested(Column.of_codes("cells", cells, ()), sample.treatments[0])
 
 
 def _persistent(groups: Column, sample: Sample) -> bool:
     """Whether the rows of a group, in the order given, are a series: both treatment and residual carry over."""
     order = np.argsort(groups.codes, kind="stable")
-    codes, sizes = groups.codes[order], np.maximum(np.bincount(groups.codes), 1)
+    codes, sizes = groups.codes[order], np.maximum(groups.sizes, 1)
     y, d = (column.values[order] for column in (sample.outcome, sample.treatments[0]))
     y, d = (values - (np.bincount(codes, values) / sizes)[codes] for values in (y, d))
     residual = y - d * (d @ y) / (d @ d + 1e-300)

@@ -101,7 +101,7 @@ def _small_blocks(column: Column) -> bool:
     """Whether most rows are in levels of a few rows. Levels of one row each are identifiers."""
     if len(column.levels) < FEWEST_GROUPS:
         return False
-    sizes = np.bincount(column.codes)
+    sizes = column.sizes
     return bool(sizes[(sizes > 1) & (sizes <= SMALL_BLOCK)].sum() > len(column.values) / 2)
 
 
