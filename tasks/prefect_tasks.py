@@ -16,12 +16,14 @@ from prefect.futures import as_completed
 from prefect.states import Completed, Failed
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from neyman.errors import shareable
+from neyman.errors import InputError, shareable
 from neyman.estimation import Estimation
 from neyman.report.content import Details
+from neyman.runtime import cache as fold_cache
 from neyman.runtime import threads as limits
 from neyman.runtime.cluster import dask_runner
-from neyman.tasks.step import Call, Outcome
+from neyman.runtime.versions import NUMERICAL, estimator_code, libraries
+from neyman.tasks.step import Call, Outcome, using
 
 DASK_ATTEMPTS = 3
 
@@ -31,6 +33,22 @@ class _Batch:
 
     def __init__(self, calls: Sequence[Call[Any]]) -> None:
         self.calls, self.stopped = calls, False
+        self._code = estimator_code(), libraries(*NUMERICAL)
+        self._chosen_cache, self._cache = fold_cache.chosen(), fold_cache.location()
+
+    def run(self, position: int) -> Outcome:
+        """Run one call as the process that made the batch would, although this may be a worker on another machine."""
+        if self._code != (estimator_code(), libraries(*NUMERICAL)):
+            raise InputError(
+                "executor: A Dask worker has another version of Neyman or of a numerical library. "
+                "Install the same versions on every worker, and start it again."
+            )
+        with limits.single_threaded_blas(), using(fold_cache.of_client, self._chosen_cache):
+            outcome = self.calls[position].run()
+            if fold_cache.location() != self._cache:  # the worker's own cache, which nobody else would prune
+                fold_cache.keep_within_cap(outcome.stored)
+                outcome.stored = 0
+        return outcome
 
 
 class _Parcel:
@@ -133,8 +151,7 @@ def _task(name: str) -> Task[..., Any]:
         if batch.stopped:
             return Failed(name="Skipped", message="An earlier task failed.", data=_Parcel(None))
         try:
-            with limits.single_threaded_blas():
-                outcome = batch.calls[position].run()
+            outcome = batch.run(position)
         except Exception as error:
             batch.stopped = True
             return Failed(message=shareable(error), data=_Parcel(error))

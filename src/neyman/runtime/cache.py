@@ -5,8 +5,10 @@ import os
 import re
 import time
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from math import prod
+from pathlib import Path
 from typing import Any, Literal
 from uuid import uuid4
 
@@ -24,10 +26,18 @@ CHECKSUM_BYTES = 16
 DEFAULT_CAP = "10GB"
 _OURS = re.compile(r"/[0-9a-f]{2}/[0-9a-f]{32}(\.[0-9a-f]{32})?$")
 """An entry, or the draft of one. Pruning touches nothing else in a shared folder."""
+of_client: ContextVar[str | None] = ContextVar("of_client", default=None)
+"""On a Dask worker, the cache that was chosen by the process whose task this is."""
+
+
+def chosen() -> str | None:
+    """NEYMAN_CACHE, in a form that means the same to a process in another folder."""
+    place = os.environ.get("NEYMAN_CACHE") or None
+    return place if place is None or "://" in place else str(Path(place).expanduser().absolute())
 
 
 def location() -> str:
-    return os.environ.get("NEYMAN_CACHE") or str(folder("cache"))
+    return of_client.get() or chosen() or str(folder("cache"))
 
 
 def cap() -> int:
@@ -139,7 +149,9 @@ def keep_within_cap(stored: int) -> None:
     with suppress(Exception):
         with tally.open("a") as lines:
             lines.write(f"{stored}\n")
-        if sum(map(int, tally.read_text().split())) > limit // 20:
+        counts = tally.read_bytes().split()
+        damaged = not all(count.isdigit() for count in counts)
+        if damaged or sum(map(int, counts)) > limit // 20:
             tally.unlink()
             prune(limit - limit // 20)
 

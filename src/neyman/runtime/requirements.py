@@ -1,17 +1,23 @@
 """The pinned requirements that rebuild this environment."""
 
 import json
-import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from neyman.options import without_credentials
+from neyman.runtime.checkout import BUILT_FROM, package_state
+from neyman.runtime.checkout import git_state as git_state
 from neyman.runtime.home import folder, write_whole
-from neyman.runtime.versions import PACKAGE, source_code
+from neyman.runtime.versions import PACKAGE
 from neyman.sample import digest
+
+COMMENT = "  # "
 
 
 @cache
@@ -19,9 +25,24 @@ def pinned(*learner_modules: str) -> list[str]:
     """Neyman, the learners' packages, and all that they need. Reading that is slow, so it is kept per installation."""
     installed = sorted(entry.name for place in sys.path if place for entry in Path(place).glob("*.dist-info"))
     kept = folder("environments") / f"{digest(installed, learner_modules)}.json"
-    if not kept.exists():
-        write_whole(kept, json.dumps(_closure(learner_modules)).encode())
-    return [_neyman(), *json.loads(kept.read_bytes())]
+    if not (pins := _read(kept)):
+        pins = _closure(learner_modules)
+        with suppress(OSError):
+            write_whole(kept, json.dumps(pins).encode())
+    return [_neyman(), *pins]
+
+
+def caveat(pins: Sequence[str]) -> str:
+    """Why a record's pins may not rebuild the code that it ran, or nothing if they do."""
+    return pins[0].partition(COMMENT)[2] if pins else ""
+
+
+def _read(kept: Path) -> list[str]:
+    """Nothing, if the file is absent or damaged."""
+    try:
+        return TypeAdapter(list[str]).validate_json(kept.read_bytes())
+    except (OSError, ValidationError):
+        return []
 
 
 def _closure(learner_modules: tuple[str, ...]) -> list[str]:
@@ -48,28 +69,35 @@ def _closure(learner_modules: tuple[str, ...]) -> list[str]:
 
 @cache
 def _neyman() -> str:
-    """From where it was installed: a git URL at its commit, a checkout at its present commit, or a file."""
+    """Neyman's own pin. Where that may not give the code that is installed, a comment says why."""
     package = distribution("neyman")
     origin = json.loads(package.read_text("direct_url.json") or "{}")
     if "url" not in origin:
         return f"neyman=={package.version}"
-    url, commit = without_credentials(origin["url"]), origin.get("vcs_info", {}).get("commit_id")
-    if origin.get("dir_info", {}).get("editable"):
-        commit, modified = git_state(PACKAGE / "spec.py", PACKAGE.parents[1])
-        if modified:
-            return f"neyman @ git+{url}@{commit}  # with uncommitted changes; its source digest was {source_code()}"
-    return f"neyman @ git+{url}@{commit}" if commit else f"neyman @ {url}"
+    url = without_credentials(origin["url"])
+    subdirectory = f"#subdirectory={origin['subdirectory']}" if origin.get("subdirectory") else ""
+    if repository := origin.get("vcs_info"):
+        return f"neyman @ {repository['vcs']}+{url}@{repository['commit_id']}{subdirectory}"
+    commit, modified = (
+        package_state(PACKAGE.parents[1]) if origin.get("dir_info", {}).get("editable") else _built_from()
+    )
+    if "archive_info" in origin:
+        doubt = "Neyman was installed from a file, which gives the same code only if it has not been replaced."
+        if commit:
+            doubt += f" It was built from commit {commit}{', with uncommitted changes' if modified else ''}."
+        return f"neyman @ {url}{subdirectory}{COMMENT}{doubt}"
+    if not commit:
+        doubt = "Neyman was installed from a folder with no git commit, so this gives whatever the folder holds now."
+        return f"neyman @ {url}{COMMENT}{doubt}"
+    if modified:
+        return f"neyman @ git+{url}@{commit}{COMMENT}Neyman had uncommitted changes, which this commit lacks."
+    return f"neyman @ git+{url}@{commit}"
 
 
-def git_state(file: Path, watched: Path | None = None) -> tuple[str | None, bool]:
-    """The commit of the checkout that holds the file, and whether `watched` (by default the file) differs from it."""
-    if not any((parent / ".git").exists() for parent in file.parents):
-        return None, False
-    git = ["git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false"]
-    command = [*git, "status", "--porcelain=v2", "--branch", "--", str(watched or file)]
+def _built_from() -> tuple[str | None, bool]:
+    """The commit that `hatch_build.py` recorded, and whether the package differed from it."""
     try:
-        lines = subprocess.run(command, cwd=file.parent, capture_output=True, text=True, check=True).stdout.splitlines()
-    except (OSError, subprocess.CalledProcessError):
+        state = json.loads((PACKAGE / BUILT_FROM).read_bytes())
+    except FileNotFoundError:
         return None, False
-    commit = lines[0].split()[-1]
-    return (None, False) if commit == "(initial)" else (commit, any(not line.startswith("#") for line in lines))
+    return state["commit"], state["modified"]

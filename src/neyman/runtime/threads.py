@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from multiprocessing import current_process
 from threading import Lock
 from typing import Literal, TypeVar, cast
 
@@ -49,8 +50,11 @@ def single_threaded_blas() -> Iterator[None]:
 
 
 def in_process(work: Callable[[], T], workers: int) -> T:
-    """`work()` in one of so many reusable processes. Small estimators hold the GIL, so threads would not help."""
-    if workers == 1:
+    """`work()` in one of so many reusable processes. Small estimators hold the GIL, so threads would not help.
+
+    A worker of Dask or of `multiprocessing` is a daemon, which may start no process. It does the work itself.
+    """
+    if workers == 1 or current_process().daemon:
         return work()
     from loky import get_reusable_executor
 
