@@ -18,7 +18,7 @@ from neyman.method import FEATURE_OF_KEY, KEYS_OF_ROLE, Method
 from neyman.options import listed, validated, without_credentials
 from neyman.options.analysis import AnalysisOptions
 from neyman.options.estimators import Learner
-from neyman.options.production import MOST_CELLS, RunOptions
+from neyman.options.production import MOST_CELLS, VARIABLE, RunOptions
 
 Labels = tuple[tuple[str, str], ...]
 """For each key of the grid, the label of its value."""
@@ -91,9 +91,7 @@ class Spec:
     @property
     def title(self) -> str:
         """The analysis's name, or else its data's."""
-        place = re.split(r"[?*]", without_credentials(self.run.data or ""))[0]  # before a glob or a URL's settings
-        stem = PurePath(place).name.partition(".")[0]
-        return self.run.name or stem or self.method.name
+        return title_of({"name": self.run.name, "data": self.run.data, "method": self.method.name})
 
     @property
     def learners(self) -> dict[str, Learner]:
@@ -124,7 +122,8 @@ class Spec:
         """Every key that is read, or only those that were given, as JSON for records and servers."""
         unread = self.run.idle_keys().keys() | (RunOptions.model_fields.keys() - self.method.keys.keys())
         keys = self.run.model_dump(mode="json", exclude=unread, fallback=repr)
-        keys |= {"name": self.title, "data": self.run.data and without_credentials(self.run.data)}
+        keys |= {key: keys[key] and without_credentials(keys[key]) for key in ("data", "out", "history")}
+        keys |= {"name": self.title, "on_failure": list(filter(VARIABLE.fullmatch, self.run.on_failure))}
         given, disputed = {"method", *self.run.model_fields_set}, set(self.run.grid) - {"method"}
         for analysis in self.analyses:
             given |= analysis.options.model_fields_set
@@ -132,6 +131,12 @@ class Spec:
                 if keys.setdefault(key, value) != value and key != "method":
                     disputed.add(key)
         return {key: value for key, value in keys.items() if key not in disputed and (defaults or key in given)}
+
+
+def title_of(keys: Mapping[str, Any]) -> str:
+    data = str(keys["data"]) if isinstance(keys.get("data"), str | PurePath) else ""
+    place = re.split(r"[?*]", without_credentials(data))[0]  # before a glob or a URL's settings
+    return str(keys.get("name") or PurePath(place).name.partition(".")[0] or keys.get("method") or registry.DEFAULT)
 
 
 def analysis_of(method: Method[Any], keys: Mapping[str, Any], labels: Labels = ()) -> Analysis:

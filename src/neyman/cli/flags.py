@@ -20,6 +20,8 @@ VERBATIM = (
     "units",
     "data",
     "out",
+    "history",
+    "accept",
     "outcome",
     "weights",
     "rows",

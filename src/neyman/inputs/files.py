@@ -38,7 +38,7 @@ def read_yaml(file: str | Path) -> dict[str, Any]:
         if isinstance(value, dict):
             value |= {
                 key: located(value[key], path.parent)
-                for key in ("data", "file", "out")
+                for key in ("data", "file", "out", "history")
                 if isinstance(value.get(key), str)
             }
             if is_sql_file(value.get("query")):

@@ -21,11 +21,14 @@ def listed(value: Any) -> Any:
 
 Names = Annotated[tuple[str, ...], BeforeValidator(listed, json_schema_input_type=str | list[str | int] | None)]
 """One name, or a list of them."""
-Folder = Annotated[
-    str | None,
-    AfterValidator(lambda given: given and str(Path(given).expanduser().absolute())),
-    BeforeValidator(lambda given: given and str(given)),
-]
+
+
+def _absolute(given: str | None) -> str | None:
+    return given if not given or "://" in given else str(Path(given).expanduser().absolute())
+
+
+Folder = Annotated[str | None, AfterValidator(_absolute), BeforeValidator(lambda given: given and str(given))]
+"""A URL, or a path, which is made absolute."""
 
 
 class Options(BaseModel):

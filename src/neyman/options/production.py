@@ -8,10 +8,12 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from neyman.options import Folder, Options
+from neyman.options import Folder, Names, Options
 from neyman.options.analysis import Level
 
 MOST_CELLS = 500
+VARIABLE = re.compile(r"\$(\{)?(?P<name>[A-Za-z_]\w*)(?(1)\})")
+"""`$NAME` or `${NAME}`, as a target of alerts."""
 _DATE = re.compile(r"\{date(?::([^}]*))?\}")
 
 
@@ -93,7 +95,10 @@ class RunOptions(Options):
         description="Send the saved forest to MLflow's model registry under this name. It is derived from rows.",
     )
     out: Folder = Field(
-        default=None, description="A folder that gets result.json, report.html and the tables of each good run."
+        default=None, description="A folder or URL that holds the last good run's result.json, report and tables."
+    )
+    history: Folder = Field(
+        default=None, description="A folder or URL that keeps every run, with its rows unless `snapshot: false`."
     )
     date: datetime.date | None = Field(
         default=None, description="The day that `{date}` stands for. By default, the day that the run was due."
@@ -104,6 +109,15 @@ class RunOptions(Options):
     )
     gates: Annotated[Gates, BeforeValidator(lambda given: given or {})] = Field(
         default=Gates(), description="Conditions that fail the run, with exit status 3."
+    )
+    accept: str | None = Field(
+        default=None,
+        min_length=1,
+        max_length=1_000,
+        description="A reason to publish this one run although it fails its gates. The record keeps both.",
+    )
+    on_failure: Names = Field(
+        default=(), description="Where to send an alert: URLs of webhooks, Slack or mail, or `$NAME` for a variable."
     )
     grid: dict[str, Annotated[list[Any], Field(min_length=1)] | Annotated[dict[str, Any], Field(min_length=1)]] = Field(
         default={}, description="For any keys, a list of values, or values by label. Every combination is estimated."

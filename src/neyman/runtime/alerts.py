@@ -1,0 +1,132 @@
+"""Alerts for `on_failure`, sent through Apprise.
+
+A target is a URL, or `$NAME` for one in the environment. A URL is a secret, so it reaches no record and no server:
+a schedule holds a reference to a file in the home instead.
+"""
+
+import os
+import re
+import secrets
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+from neyman.errors import GateError, InputError, shareable
+from neyman.options import listed, without_credentials
+from neyman.options.production import VARIABLE
+from neyman.runtime.home import folder, write_whole
+from neyman.spec import title_of
+
+if TYPE_CHECKING:
+    from apprise import NotifyBase
+
+Kind = Literal["refused", "gated", "crashed", "missed"]
+HAPPENED = {"refused": "was refused", "gated": "failed a gate", "crashed": "crashed", "missed": "missed a run"}
+KEPT = re.compile(r"kept:([0-9a-f]{32})")
+RETRIES = 2
+
+
+def is_portable(target: str) -> bool:
+    """Whether the target means something on another machine, without being a secret."""
+    return VARIABLE.fullmatch(target) is not None
+
+
+def kept(targets: Sequence[str]) -> list[str]:
+    """The targets, with each URL moved into a private file of this home."""
+    references = []
+    for target in targets:
+        if is_portable(target):
+            references.append(target)
+        else:
+            name = secrets.token_hex(16)
+            write_whole(folder("alerts") / name, target.encode())
+            references.append(f"kept:{name}")
+    return references
+
+
+def require_usable(targets: Sequence[str]) -> None:
+    """Before the run, because a mistyped target would otherwise show only on the day that it is needed."""
+    for position, target in enumerate(targets, start=1):
+        _service(target, position)
+
+
+def send(targets: Sequence[str], name: str, kind: Kind, text: str) -> None:
+    """A target that cannot be reached is reported here, and keeps neither the others nor the failure from showing."""
+    title = f"Neyman: {name} {HAPPENED[kind]}"
+    for position, target in enumerate(targets, start=1):
+        try:
+            service = _service(target, position)
+        except InputError as unusable:
+            print(f"No alert was sent. {unusable}", file=sys.stderr)
+            continue
+        if not _delivered(service, title, without_credentials(text)):
+            print(f"The alert to target {position} of `on_failure` was not delivered.", file=sys.stderr)
+
+
+def targets_of(keys: Mapping[str, Any]) -> list[str]:
+    """Read from the keys as they were given, so that a spec that is refused can still say so."""
+    given = listed(keys.get("on_failure"))
+    return [target for target in given if isinstance(target, str)] if isinstance(given, list | tuple) else []
+
+
+@contextmanager
+def on_error(keys: Mapping[str, Any], run_id: str | None = None) -> Iterator[None]:
+    """Send an alert if the block raises. It has only what may be shared of the error."""
+    try:
+        yield
+    except Exception as error:
+        kind: Kind = "crashed"
+        if isinstance(error, InputError):
+            kind = "refused"
+        elif isinstance(error, GateError):
+            kind = "gated"
+        is_recorded = run_id is not None and (folder("runs") / run_id).exists()
+        text = shareable(error) + (f"\nRun {run_id}" if is_recorded else "")
+        send(targets_of(keys), title_of(keys), kind, text)
+        raise
+
+
+def _service(target: str, position: int) -> "NotifyBase":
+    from apprise import Apprise, AppriseAsset  # slow to import
+
+    url = _url(target)
+    plain = AppriseAsset(
+        app_id="Neyman", app_desc="Neyman", image_url_mask="", image_url_logo="", default_service_retry=RETRIES
+    )
+    with suppress(ValueError):
+        if service := Apprise.instantiate(url, plain) or Apprise.instantiate(_as_webhook(url), plain):
+            return service
+    raise InputError(
+        f"on_failure: Target {position} is not the URL of a webhook or of a service that Apprise knows, "
+        "such as https://host/path, slack://TOKEN/CHANNEL or mailto://USER:PASSWORD@HOST."
+    )
+
+
+def _url(target: str) -> str:
+    if variable := VARIABLE.fullmatch(target):
+        if not (url := os.environ.get(variable["name"], "").strip()):
+            raise InputError(f"on_failure: The environment variable {variable['name']} is not set.")
+        return url
+    if reference := KEPT.fullmatch(target):
+        try:
+            return (folder("alerts") / reference[1]).read_text()
+        except (FileNotFoundError, UnicodeError):
+            raise InputError("on_failure: This home has lost the schedule's URL. Schedule the file again.") from None
+    return target
+
+
+def _as_webhook(url: str) -> str:
+    """Apprise's spelling of a plain web address, to which it posts JSON. It passes on settings that start with `-`."""
+    parts = urlsplit(url)
+    if (scheme := {"http": "json", "https": "jsons"}.get(parts.scheme)) is None:
+        return url
+    settings = [(f"-{key}", value) for key, value in parse_qsl(parts.query, keep_blank_values=True)]
+    return parts._replace(scheme=scheme, query=urlencode(settings, quote_via=quote)).geturl()
+
+
+def _delivered(service: "NotifyBase", title: str, text: str) -> bool:
+    from apprise import Apprise, NotifyFormat, NotifyType
+
+    return bool(Apprise(service).notify(text, title, NotifyType.FAILURE, body_format=NotifyFormat.TEXT))
