@@ -1,6 +1,5 @@
 """`neyman schedule` and `neyman serve`. Prefect is slow to import, so each command imports it last."""
 
-import signal
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from neyman.cli.flags import Settings, spec_keys
 from neyman.errors import InputError
 from neyman.inputs.files import located
 from neyman.options import without_credentials
-from neyman.runtime.connection import connected
+from neyman.runtime import alerts, cache, stopping
 from neyman.spec import Spec
 
 app = App(name="schedule", version_flags=())
@@ -25,7 +24,7 @@ def add(
     interval: str | None = None,
     timezone: str | None = None,
     pool: str | None = None,
-    out: Path | None = None,
+    out: str | None = None,
     settings: Settings = None,
 ) -> None:
     """Record an analysis as a scheduled Prefect deployment. Each run reads the data afresh.
@@ -36,7 +35,7 @@ def add(
         interval: How often to run, such as 30min, 6h or 1day.
         timezone: The zone of --cron and of {date}, such as Europe/Berlin. By default the file's, else UTC.
         pool: A Prefect work pool to run on, in place of `neyman serve` on this machine.
-        out: A folder that gets the outputs of each good run.
+        out: A folder or URL that gets the outputs of each good run.
         settings: key=value pairs that override the file.
     """
     keys = spec_keys(analysis, {}, settings)
@@ -45,24 +44,41 @@ def add(
         raise InputError("Give either --cron or --interval.")
     spec = _checked(keys, local=pool is None)
     from neyman import flows
-    from neyman.runtime import schedules
+    from neyman.runtime import schedules, timetable
 
-    schedule = schedules.timetable(cron, interval, spec.run.timezone)
-    schedules.add(getattr(flows, spec.method.name), spec.shareable(defaults=False), schedule, pool)
+    schedule = timetable.parsed(cron, interval, spec.run.timezone)
+    stored = spec.shareable(defaults=False)
+    if spec.run.on_failure:
+        stored["on_failure"] = alerts.kept(spec.run.on_failure)
+    _say(schedules.add(getattr(flows, spec.method.name), stored, schedule, pool))
     worker = f"A worker of the pool {pool}" if pool else "`neyman serve`"
     print(f"Scheduled '{spec.title}': {cron or f'every {interval}'} ({spec.run.timezone}). {worker} runs it.")
 
 
 @app.command(name="list")
 def show() -> None:
-    """List the schedules, and say whether anything is serving them."""
+    """List the schedules, their missed runs, and whether anything is serving them."""
     from neyman.report import terminal
     from neyman.runtime import schedules
 
-    rows = schedules.listing()
+    rows, reports = schedules.listing()
     terminal.show(terminal.table(rows) if rows else "Nothing is scheduled.")
+    if reports:
+        _say(["", *reports])
     if idle := [row["name"] for row in rows if row["state"] == "not served"]:
         print(f"\nNothing is serving {', '.join(idle)}: start `neyman serve`, or a worker of its pool.")
+
+
+@app.command
+def check(*, pool: str | None = None) -> None:
+    """Apply the rule for missed runs and send their alerts, as `neyman serve` does, but run nothing.
+
+    Args:
+        pool: The work pool whose schedules to check. By default, this home's own.
+    """
+    from neyman.runtime import schedules
+
+    _say(schedules.check(pool) or ["No run has been missed since the last check."])
 
 
 @app.command
@@ -70,7 +86,7 @@ def pause(name: str, /) -> None:
     """Stop a schedule from firing, until it is resumed."""
     from neyman.runtime import schedules
 
-    schedules.set_active(name, active=False)
+    _say(schedules.pause(name))
     print(f"Paused '{name}'.")
 
 
@@ -79,7 +95,7 @@ def resume(name: str, /) -> None:
     """Let a paused schedule fire again."""
     from neyman.runtime import schedules
 
-    schedules.set_active(name, active=True)
+    schedules.resume(name)
     print(f"Resumed '{name}'.")
 
 
@@ -94,15 +110,16 @@ def remove(name: str, /) -> None:
 
 def serve() -> None:
     """Run this home's scheduled analyses as they fall due, until Ctrl-C. Stopping pauses nothing."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    from neyman.runtime import schedules
+    with stopping.on_signal() as stop:
+        from neyman.runtime import serving
 
-    with connected():
-        print(f"Serving the pool {schedules.own_pool()}. Press Ctrl-C to stop.", flush=True)
-        try:
-            schedules.serve()
-        except KeyboardInterrupt:
-            print("Stopped.")
+        serving.serve(stop)
+    print("Stopped.")
+
+
+def _say(lines: list[str]) -> None:
+    for line in lines:
+        print(line)
 
 
 def _checked(keys: dict[str, object], *, local: bool) -> Spec:
@@ -110,10 +127,23 @@ def _checked(keys: dict[str, object], *, local: bool) -> Spec:
     from neyman.api import prepare
 
     spec = Spec.of(keys | ({"data": located(str(keys["data"]))} if keys.get("data") else {}))
-    if (data := spec.run.data) and without_credentials(data) != data:
+    if spec.run.accept:
+        raise InputError("accept: It is for one run, and in a schedule it would let every run past the gates.")
+    data = spec.run.data
+    places = {"data": data, "out": spec.run.out, "history": spec.run.history, "NEYMAN_CACHE": cache.chosen()}
+    for key, place in places.items():
+        if place and without_credentials(place) != place:
+            raise InputError(
+                f"{key}: Prefect stores a schedule's URL, so it may hold no password or query. Use the environment."
+            )
+    literal = [target for target in spec.run.on_failure if not alerts.is_portable(target)]
+    if literal and not local:
         raise InputError(
-            "data: Prefect stores a schedule's URL, so it may hold no password or query. Use the environment."
+            "on_failure: A URL is a secret, and Prefect would have to store it for a pool's workers. "
+            "Write `$NAME` instead, and set the variable NAME where they run."
         )
+    if literal:  # a variable need only be set where the run is, and a mistake would otherwise show on the day
+        alerts.require_usable(literal)
     if not data or (local and spec.dated(datetime.now(UTC)).run.data == data):
         prepare(data, keys)
     return spec

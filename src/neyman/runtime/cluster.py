@@ -9,6 +9,9 @@ from typing import Any
 from neyman.errors import InputError
 from neyman.runtime import telemetry
 
+WORKER_SECONDS = 120
+"""Workers that are started on demand take a while."""
+
 
 def require_dask() -> None:
     if find_spec("prefect_dask") is None:
@@ -31,5 +34,12 @@ def dask_runner(cluster: str, workers: int) -> Iterator[Any]:
         "silence_logs": logging.CRITICAL,
         "env": telemetry.OFF | {"PREFECT_LOGGING_LEVEL": "CRITICAL"},
     }
+    logging.getLogger("prefect.task_runner.dask").setLevel(logging.WARNING)
     with DaskTaskRunner(cluster_kwargs=local) if cluster == "dask" else DaskTaskRunner(address=cluster) as runner:
+        try:
+            runner.client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError:
+            raise ConnectionError(f"executor: No Dask worker joined {cluster} in {WORKER_SECONDS} seconds.") from None
+        except OSError:
+            raise ConnectionError(f"executor: The Dask scheduler at {cluster} does not answer.") from None
         yield runner

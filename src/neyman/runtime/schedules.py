@@ -1,172 +1,131 @@
-"""Schedules, as Prefect deployments. By default they go to a work pool of this home's own, which `serve` works."""
+"""Schedules, as Prefect deployments. By default they go to a work pool of this home's own, which `serve` works.
 
-import asyncio
-import logging
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
+The functions that change a schedule return the reports of the runs that were waiting, which they skip.
+"""
+
+import os
 from typing import Any
 
-from filelock import FileLock
 from prefect import Flow
-from prefect.client.orchestration import SyncPrefectClient, get_client
-from prefect.client.schemas.actions import WorkPoolCreate
-from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
-from prefect.client.schemas.objects import WorkerStatus
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.deployments.runner import RunnerDeployment
-from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
-from prefect.schedules import Cron, Interval, Schedule
+from prefect.schedules import Schedule
 from prefect.types.entrypoint import EntrypointType
-from prefect.workers.process import ProcessWorker
 
-from neyman.errors import InputError, suggest
-from neyman.runtime import telemetry
-from neyman.runtime.connection import connected
-from neyman.runtime.home import folder, taken
+from neyman.errors import InputError
+from neyman.runtime import cache, deployments, ledger, missed, pools, telemetry, timetable
+from neyman.runtime.backlog import due_time
 from neyman.runtime.migrations import FORMAT_TAG, SCHEDULE_TAG
 
-SHORTEST = timedelta(seconds=10)
 
-
-def own_pool() -> str:
-    """Paths in a spec are this machine's, so on a team's server no other machine may take its runs."""
-    path = folder("serve") / "pool"
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            path.write_text(f"neyman-{secrets.token_hex(4)}")
-        return path.read_text()
-
-
-def timetable(cron: str | None, interval: str | None, timezone: str | None) -> Schedule:
-    import pandas as pd
-
-    if cron:
-        with suppress(ValueError):
-            return Cron(cron, timezone=timezone)
-        raise InputError(f"--cron needs five fields, such as '0 6 * * 1', found '{cron}'.")
-    with suppress(ValueError):
-        text = str(interval)
-        if (every := pd.Timedelta(text.replace("d", "D", 1) if text.endswith("d") else text)) >= SHORTEST:
-            return Interval(every.to_pytimedelta(), timezone=timezone)
-    raise InputError(f"--interval needs a unit and at least 10 seconds, such as 30min, 6h or 1day, found '{interval}'.")
-
-
-def add(flow: Flow[..., Any], spec: dict[str, Any], schedule: Schedule, pool: str | None) -> None:
+def add(flow: Flow[..., Any], spec: dict[str, Any], schedule: Schedule, pool: str | None) -> list[str]:
     """Record the deployment, in place of any of the same name in the same pool."""
-    with _client() as client:
-        pool = pool or _created(client)
-        try:
-            client.read_work_pool(pool)
-        except ObjectNotFound:
-            known = [one.name for one in client.read_work_pools()]
-            raise InputError(f"There is no work pool '{pool}'. {suggest(pool, known)}") from None
+    with deployments.connection() as client:
+        pool = pools.existing(client, pool) if pool else pools.created(client)
         name = spec["name"]
-        earlier = [one for one in _deployments(client) if one.name == name]
+        earlier = [one for one in deployments.every(client) if deployments.title(one) == name]
         if others := [one.work_pool_name for one in earlier if one.work_pool_name != pool]:
             advice = "Remove it, or choose another `name`."
             raise InputError(f"'{name}' is already scheduled on the pool {others[0]}. {advice}")
+        reports = [report for one in earlier for report in missed.review(client, one, catch_up=False)]
         deployment = RunnerDeployment.from_flow(
             flow,
-            name=name,
+            name=earlier[0].name if earlier else deployments.name_in_prefect(name),
             schedule=schedule,
             parameters={"spec": spec},
             tags=[SCHEDULE_TAG, FORMAT_TAG],
             work_pool_name=pool,
-            job_variables={"env": {key: value for key, value in telemetry.OFF.items() if value}},
+            job_variables={"env": _environment()},
             entrypoint_type=EntrypointType.MODULE_PATH,
             concurrency_limit=1,
         )
         recorded = deployment.apply()
         for one in earlier:
             if one.id != recorded:  # its method has changed, and so has its flow
-                client.delete_deployment(one.id)
+                _delete(client, one)
+        return reports
 
 
-def listing() -> list[dict[str, Any]]:
-    with _client() as client:
-        return [
-            {
-                "name": one.name,
-                "schedule": _timing(one.schedules[0].schedule) if one.schedules else "none",
-                "state": _state(client, one),
-                "next_run": _run(client, one, scheduled=True),
-                "last_run": _run(client, one, scheduled=False),
-                "pool": one.work_pool_name,
-            }
-            for one in _deployments(client)
-        ]
+def listing() -> tuple[list[dict[str, Any]], list[str]]:
+    """A row for each schedule, and the reports of their missed runs."""
+    rows, reports = [], []
+    with deployments.connection() as client:
+        for one in deployments.every(client):
+            count, said = missed.summary(client, one)
+            reports += said
+            waiting = deployments.in_state("SCHEDULED")
+            begun = {"type": {"not_any_": ["SCHEDULED"]}, "name": {"not_any_": [missed.SKIPPED]}}
+            next_run = deployments.first_run(client, one, FlowRunSort.EXPECTED_START_TIME_ASC, state=waiting)
+            last_run = deployments.first_run(client, one, FlowRunSort.EXPECTED_START_TIME_DESC, state=begun)
+            rows.append(
+                {
+                    "name": deployments.title(one),
+                    "schedule": timetable.in_words(one.schedules[0].schedule) if one.schedules else "none",
+                    "state": _state(client, one),
+                    "next_run": _in_words(next_run),
+                    "last_run": _in_words(last_run),
+                    "missed": count,
+                    "pool": one.work_pool_name,
+                }
+            )
+    return rows, reports
 
 
-def set_active(name: str, *, active: bool) -> None:
-    with _client() as client:
-        deployment = _named(client, name)
+def check(pool: str | None) -> list[str]:
+    """Review the schedules of a pool, by default this home's, as `serve` does, and run nothing."""
+    with deployments.connection() as client:
+        scheduled = deployments.every(client, pools.existing(client, pool) if pool else pools.own(client))
+        return [report for one in scheduled for report in missed.review(client, one)]
+
+
+def pause(name: str) -> list[str]:
+    with deployments.connection() as client:
+        deployment = deployments.named(client, name)
+        reports = missed.review(client, deployment, catch_up=False)
         for schedule in deployment.schedules:
-            client.update_deployment_schedule(deployment.id, schedule.id, active=active)
+            client.update_deployment_schedule(deployment.id, schedule.id, active=False)
+        return reports
+
+
+def resume(name: str) -> None:
+    """Any change to a schedule makes Prefect drop its waiting runs, so one that is not paused is left as it is."""
+    with deployments.connection() as client:
+        deployment = deployments.named(client, name)
+        if deployments.is_paused(deployment):
+            for schedule in deployment.schedules:
+                client.update_deployment_schedule(deployment.id, schedule.id, active=True)
+            client.resume_deployment(deployment.id)
 
 
 def remove(name: str) -> None:
-    with _client() as client:
-        client.delete_deployment(_named(client, name).id)
+    with deployments.connection() as client:
+        _delete(client, deployments.named(client, name))
 
 
-def serve() -> None:
-    """Work this home's pool until interrupted, one run at a time, since each uses every core."""
-    with _client() as client, (folder("serve") / "serving").open("a") as lock:
-        if taken(lock):
-            raise InputError("`neyman serve` is already running for this home.")
-        logging.getLogger("prefect.flow_runs").setLevel(logging.INFO)
-        asyncio.run(ProcessWorker(work_pool_name=_created(client), limit=1).start(printer=lambda *_: None))
+def _environment() -> dict[str, str]:
+    """What each run gets on top of its worker's environment."""
+    chosen = {"NEYMAN_CACHE": cache.chosen(), "NEYMAN_CACHE_SIZE": os.environ.get("NEYMAN_CACHE_SIZE")}
+    return {key: value for key, value in (telemetry.OFF | chosen).items() if value}
 
 
-@contextmanager
-def _client() -> Iterator[SyncPrefectClient]:
-    with connected(), get_client(sync_client=True) as client:
-        yield client
-
-
-def _created(client: SyncPrefectClient) -> str:
-    template = ProcessWorker.get_default_base_job_template()
-    with suppress(ObjectAlreadyExists):
-        client.create_work_pool(WorkPoolCreate(name=own_pool(), type="process", base_job_template=template))
-    return own_pool()
-
-
-def _deployments(client: SyncPrefectClient) -> list[DeploymentResponse]:
-    ours = DeploymentFilter.model_validate({"tags": {"all_": [SCHEDULE_TAG]}})
-    return client.read_deployments(deployment_filter=ours)
-
-
-def _named(client: SyncPrefectClient, name: str) -> DeploymentResponse:
-    known = {one.name: one for one in _deployments(client)}
-    if name not in known:
-        raise InputError(f"There is no schedule '{name}'. {suggest(name, known) if known else ''}".strip())
-    return known[name]
-
-
-def _timing(when: Any) -> str:
-    return f"{getattr(when, 'cron', None) or f'every {when.interval}'} ({when.timezone})"
+def _delete(client: SyncPrefectClient, deployment: DeploymentResponse) -> None:
+    client.delete_deployment(deployment.id)
+    ledger.delete(client, deployment)
 
 
 def _state(client: SyncPrefectClient, deployment: DeploymentResponse) -> str:
-    if deployment.paused or not any(schedule.active for schedule in deployment.schedules):
+    if deployments.is_paused(deployment):
         return "paused"
-    if (pool := deployment.work_pool_name or "") == own_pool():
-        with (folder("serve") / "serving").open("a") as lock:
-            served = taken(lock)
-    else:
-        served = any(worker.status == WorkerStatus.ONLINE for worker in client.read_workers_for_work_pool(pool))
-    return "served" if served else "not served"
+    pool = deployment.work_pool_name
+    return "served" if pool and pools.is_served(client, pool) else "not served"
 
 
-def _run(client: SyncPrefectClient, deployment: DeploymentResponse, *, scheduled: bool) -> str | None:
-    states = {"any_" if scheduled else "not_any_": ["SCHEDULED"]}
-    wanted = FlowRunFilter.model_validate({"deployment_id": {"any_": [deployment.id]}, "state": {"type": states}})
-    order = FlowRunSort.EXPECTED_START_TIME_ASC if scheduled else FlowRunSort.EXPECTED_START_TIME_DESC
-    runs = client.read_flow_runs(flow_run_filter=wanted, sort=order, limit=1)
-    if not runs:
+def _in_words(run: FlowRun | None) -> str | None:
+    if run is None:
         return None
-    when = (runs[0].expected_start_time or datetime.now(UTC)).astimezone()
-    return f"{when:%Y-%m-%d %H:%M}" + ("" if runs[0].state_name == "Scheduled" else f" {runs[0].state_name}")
+    return f"{due_time(run).astimezone():%Y-%m-%d %H:%M}" + (
+        "" if run.state_name == "Scheduled" else f" {run.state_name}"
+    )
