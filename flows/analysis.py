@@ -12,16 +12,17 @@ from neyman.inputs.opening import open_source
 from neyman.methods.learners.identity import cacheable, identity, modules
 from neyman.report import grid, runs
 from neyman.report.content import Details, Findings
-from neyman.report.describe import describe_sample
+from neyman.report.describe import describe_sample, rows_used
 from neyman.result import Result
-from neyman.runtime import history, requirements
+from neyman.runtime import requirements, series
+from neyman.runtime.delivery import Delivery
 from neyman.runtime.record import Record
 from neyman.sample import Sample
 from neyman.spec import Analysis, Spec
 from neyman.tasks.check import check
 from neyman.tasks.load import Plan, kept, load
 from neyman.tasks.monitor import judge_rerun, monitor
-from neyman.tasks.report import publish, put_into_words, report
+from neyman.tasks.report import as_delivered, put_into_words, report
 from neyman.tasks.resample import with_resamples
 from neyman.tasks.step import rehearse
 
@@ -31,20 +32,22 @@ T = TypeVar("T")
 def analyse(spec: Spec, mode: Mode, plan: Plan | None = None, original: Record | None = None) -> Result:
     """`plan` has the spec's data, if the caller has opened them; `original` is the run that this one repeats."""
     run = spec.run
-    with recorded(spec.shareable(), spec.method.name, run.threads, mode) as record:
+    delivery = Delivery(run.out, run.history)
+    with recorded(spec.shareable(), spec.method.name, run.threads, mode, delivery) as record:
+        record.rerun_of = original.run_id if original else None
+        record.series = None if original else series.of_spec(spec, record.started)
         record.learners = {role: identity(learner) for role, learner in spec.learners.items()}
         record.requirements = requirements.pinned(*modules(record.learners))
         plan = plan or Plan.of(spec, open_source(run.data, run.sheet, run.query, run.date))
         with kept(plan, record.run_id) as keeping:
             samples = load(keeping)
             findings = _findings(spec, samples)
-        n = _rows_used(findings, samples[0])
+        n = rows_used(findings, samples[0])
         failures: list[str] = []
         if original:
-            record.rerun_of = original.run_id
             findings += judge_rerun(findings, record, original)
         else:
-            details, failures = monitor(findings, record, n, run)
+            details, failures = monitor(findings, record, n, spec)
             findings += details
         own_code = sorted({name for one in record.learners.values() if not cacheable(one) for name in one["own_code"]})
         if own_code and mode.cache:
@@ -53,10 +56,7 @@ def analyse(spec: Spec, mode: Mode, plan: Plan | None = None, original: Record |
         result = report(findings, record, outcome=outcome, n=n, level=spec.analyses[0].options.level)
         if failures:
             raise GateError(failures, result)
-        result = publish(result, run.out)
-    if not original:
-        history.mark_good(record)
-    return result
+    return as_delivered(result, delivery)
 
 
 def rehearsed(plan: Plan) -> list[tuple[Analysis, Sample, InputError | Details]]:
@@ -75,15 +75,10 @@ def _findings(spec: Spec, samples: list[Sample]) -> Findings:
     cells = []
     found = _each(lambda sample, analysis: _estimated(_checked(sample, analysis), analysis), spec, samples)
     for analysis, sample, one in zip(spec.analyses, samples, found, strict=True):
-        findings = grid.refused(one) if isinstance(one, InputError) else one
-        cells.append(grid.Cell(dict(analysis.labels), sample.outcome.name, _rows_used(findings, sample), findings))
+        findings = grid.refused(one, sample.n) if isinstance(one, InputError) else one
+        cells.append(grid.Cell(dict(analysis.labels), sample.outcome.name, rows_used(findings, sample), findings))
     findings = grid.together(cells, spec.skipped) if spec.run.grid else cells[0].findings
     return findings + Details(diagnostics={"units": spec.run.units} if spec.run.units else {})
-
-
-def _rows_used(findings: Findings, sample: Sample) -> int:
-    """Fewer than the sample has, if the fit found that some carry no information."""
-    return int(findings.diagnostics.get("rows_used", sample.n))
 
 
 def _each(work: Callable[[Sample, Analysis], T], spec: Spec, samples: list[Sample]) -> list[T | InputError]:

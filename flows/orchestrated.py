@@ -26,7 +26,8 @@ from neyman.options.study import Study
 from neyman.registry import METHODS
 from neyman.report import tables
 from neyman.result import Result
-from neyman.runtime import reconcile, server
+from neyman.runtime import reconcile, sentinel, server
+from neyman.runtime.delivery import Delivery
 from neyman.runtime.migrations import FORMAT_TAG, SCHEDULE_TAG
 from neyman.spec import Spec
 from neyman.tasks.prefect_tasks import PrefectExecutor
@@ -88,7 +89,10 @@ def _run(spec: dict[str, Any], plan: Callable[[dict[str, Any]], Work]) -> Result
     handover = _handover.get()
     try:
         with ExitStack() as stack:
-            work, mode = (handover.work, handover.mode) if handover else (plan(spec), Mode())
+            mode = handover.mode if handover else Mode()
+            if handover is None:
+                stack.enter_context(sentinel.watched(spec, mode.run_id))
+            work = handover.work if handover else plan(spec)
             # A tagged task asks the server for a concurrency slot before it starts, so our tags stay on the flow.
             stack.enter_context(TagsContext(current_tags=TagsContext.get().current_tags - {*_tags(spec, mode)}))
             if handover is None:
@@ -132,7 +136,9 @@ def _planned(given: dict[str, Any], **defaults: Any) -> Work:
     keys = defaults | given
     if isinstance(keys.get("data"), str | Path):
         keys["data"] = located(keys["data"])
-    return partial(analyse, Spec.of(keys, stored=of_format_1).dated(flow_run.scheduled_start_time))
+    spec = Spec.of(keys, stored=of_format_1).dated(flow_run.scheduled_start_time)
+    Delivery(spec.run.out, spec.run.history).require_usable()
+    return partial(analyse, spec)
 
 
 def _study(given: dict[str, Any]) -> Work:
@@ -142,7 +148,7 @@ def _study(given: dict[str, Any]) -> Work:
 
 
 def _rerun(given: dict[str, Any]) -> Work:
-    return plan_rerun(given["run"], given.get("data"))
+    return plan_rerun(given["run"], given.get("data"), history=given.get("history"))
 
 
 FOR_ANY_METHOD: dict[str, tuple[str, Callable[[dict[str, Any]], Work]]] = {

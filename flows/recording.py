@@ -7,10 +7,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from neyman.errors import GateError, InputError, shareable
+from neyman.errors import shareable
 from neyman.result import Result
 from neyman.runtime import cache, reconcile, requirements, snapshots, threads, tracking, versions
-from neyman.runtime.record import Record, new_run_id
+from neyman.runtime.delivery import Delivery
+from neyman.runtime.record import Record, current_user, failure_of, new_run_id
 from neyman.tasks.step import Executor, Progress, Run, in_threads
 
 
@@ -30,8 +31,10 @@ Work = Callable[[Mode], Result]
 
 
 @contextmanager
-def recorded(spec: dict[str, Any], method: str, workers: int | Literal["auto"], mode: Mode) -> Iterator[Record]:
-    """Steps called within the block belong to a new run, whose record is saved however the block ends."""
+def recorded(
+    spec: dict[str, Any], method: str, workers: int | Literal["auto"], mode: Mode, delivery: Delivery
+) -> Iterator[Record]:
+    """Steps called within the block belong to a new run, which is saved and delivered however the block ends."""
     record = Record(
         run_id=mode.run_id,
         name=spec["name"],
@@ -42,6 +45,7 @@ def recorded(spec: dict[str, Any], method: str, workers: int | Literal["auto"], 
         requirements=requirements.pinned(),
         code=versions.source_code(),
         prefect_flow_run_id=mode.flow_run_id,
+        user=current_user(),
     )
     run = Run(record, mode.executor, threads.count(workers), mode.cache, mode.progress)
     with ExitStack() as stack:
@@ -51,19 +55,16 @@ def recorded(spec: dict[str, Any], method: str, workers: int | Literal["auto"], 
             stack.callback(stack.enter_context(reconcile.marked(record.run_id, orchestrated=False)).unlink)
         record.save()
         try:
+            delivery.begin(record)
             with threads.single_threaded_blas(), run.active():
                 yield record
-            record.status = "finished"
+            record.end("finished")
+            delivery.succeed(record)
         except BaseException as error:
-            record.status = "refused" if isinstance(error, InputError) else "failed"
-            if isinstance(error, GateError):
-                record.status = "gated"
-            record.error = shareable(error)
             with suppress(OSError):
                 (record.folder / "error.txt").write_text(traceback.format_exc())
+            record.end(failure_of(error), shareable(error))
+            delivery.fail(record)
             raise
-        finally:
-            record.ended = time.time()
-            record.save()
     cache.keep_within_cap(run.stored)
     snapshots.sweep()

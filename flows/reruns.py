@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from neyman.errors import InputError
@@ -12,19 +13,25 @@ from neyman.inputs.files import located
 from neyman.inputs.opening import is_database, open_source
 from neyman.inputs.source import Source, from_table
 from neyman.methods.learners.identity import identity, without_versions
-from neyman.runtime import history, migrations, snapshots
-from neyman.runtime.record import Record
+from neyman.runtime import lookup, migrations, snapshots
+from neyman.runtime.history_store import HistoryStore
+from neyman.runtime.record import Record, path_of
 from neyman.sample import Reading
 from neyman.spec import Spec
 from neyman.tasks.load import Plan
 
-LEFT_BEHIND = ("out", "gates", "executor", "threads", "data", "register_as")
+LEFT_BEHIND = ("out", "history", "gates", "accept", "on_failure", "executor", "threads", "data", "register_as")
 """A rerun replaces no output, and goes nowhere that someone else's record names."""
 
 
-def plan_rerun(run: str, data: Any = None, learner: Any = None) -> Work:
+def plan_rerun(run: str, data: Any = None, learner: Any = None, history: str | None = None) -> Work:
     """`run` is an id or an archive. `data` and `learner` stand in for what the record cannot hold."""
-    original, packed = archive.read(Path(run)) if run.lower().endswith(".zip") else (history.find(run), None)
+    if run.lower().endswith(".zip"):
+        original, packed = archive.read(Path(run))
+        store = None
+    else:
+        found = lookup.find(run, history)
+        original, packed, store = found.record, None, found.store
     if original.is_study:
         raise InputError(f"Run {original.run_id} is a study. Repeat it with `neyman simulate FILE --no-cache`.")
     if original.result is None:
@@ -35,7 +42,7 @@ def plan_rerun(run: str, data: Any = None, learner: Any = None) -> Work:
         was = Spec.of(keys, stored=True).run
         source = open_source(keys["data"] or data, was.sheet, was.query if is_database(data) else None, was.date)
     else:
-        keys["data"], source = (run, from_table(packed)) if packed is not None else _own_data(original)
+        keys["data"], source = (run, from_table(packed)) if packed is not None else _own_data(original, store)
     spec = Spec.of(keys | ({} if learner is None else {"learner": learner}), stored=True)
     plan = replace(Plan.of(spec, source), earlier=_readings(original))
     if learner is None:
@@ -52,13 +59,23 @@ def _readings(original: Record) -> dict[str, Reading]:
     } | original.data.readings
 
 
-def _own_data(original: Record) -> tuple[str, Source]:
-    if snapshot := snapshots.claimed(original.run_id):
-        return str(snapshot), open_source(snapshot)
+def _own_data(original: Record, store: HistoryStore | None) -> tuple[str, Source]:
+    """The snapshot in this home, or else in `history`. Only a record of this home is trusted to say where that is."""
+    if kept := snapshots.claimed(original.run_id):
+        return str(kept), open_source(kept)
+    named = original.spec.get("history")
+    if store is None and named and path_of(original.run_id).exists():
+        store = HistoryStore(named)
+    if store:
+        with TemporaryDirectory() as scratch:
+            if fetched := store.fetch_snapshot(original.run_id, Path(scratch)):
+                return store.url_of(original.run_id), open_source(fetched)
     was = original.data.source if original.data else "its data"
+    missing = f"Neither this home nor '{store.place.url}' has a" if store else "This home has no"
+    elsewhere = f" Or add `--history {named}`." if named and not store else ""
     raise InputError(
-        f"This home has no snapshot of run {original.run_id}. Give your copy of {was} with `--data`; "
-        "its fingerprint is checked."
+        f"{missing} snapshot of run {original.run_id}. Give your copy of {was} with `--data`; "
+        f"its fingerprint is checked.{elsewhere}"
     )
 
 

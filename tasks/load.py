@@ -10,12 +10,14 @@ from typing import Self
 
 from neyman.inputs.build import build
 from neyman.inputs.columns import Readings
-from neyman.inputs.opening import patient
 from neyman.inputs.roles import Named, resolve
+from neyman.inputs.row_hashes import RowHashes
 from neyman.inputs.snapshot import Snapshot
 from neyman.inputs.source import Source
 from neyman.runtime import snapshots
-from neyman.runtime.record import Data
+from neyman.runtime.feed import Inventory
+from neyman.runtime.record import FEED_FILE, Data
+from neyman.runtime.retries import patient
 from neyman.sample import PLAIN_NUMBER, Sample, digest
 from neyman.spec import Spec
 from neyman.tasks.settle import settled
@@ -42,8 +44,10 @@ class Plan:
 
 def load(plan: Plan) -> list[Sample]:
     """A sample for each analysis, from one reading of the data. The run's record describes them as they were read."""
-    samples = _load(plan)
-    if record := current_record():
+    record = current_record()
+    hashes = RowHashes(plan.source) if record and record.series and plan.spec.run.is_monitored else None
+    samples = _load(replace(plan, source=hashes.source) if hashes else plan)
+    if record:
         columns, prints = [one for sample in samples for one in sample.columns], [one.fingerprint for one in samples]
         readings = {name: reading for sample in samples for name, reading in sample.origin.readings.items()}
         record.data = Data(
@@ -53,7 +57,11 @@ def load(plan: Plan) -> list[Sample]:
             columns={column.name: column.digest for column in columns},
             types={column.name: "categories" for column in columns if column.levels},
             readings={name: reading for name, reading in readings.items() if reading is not PLAIN_NUMBER},
+            feed=hashes and hashes.feed(),
         )
+        if hashes:
+            inventory = Inventory(files=dict(plan.source.files), smallest_hashes=hashes.smallest())
+            (record.folder / FEED_FILE).write_text(inventory.model_dump_json())
     return list(map(settled, samples, plan.spec.analyses))
 
 

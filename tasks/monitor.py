@@ -1,26 +1,59 @@
-"""Compare a run with the last good one of its name and apply its gates, or with the run that it repeats."""
+"""Compare a run with the last good one of its series and apply its gates, or with the run that it repeats."""
 
 import json
+from collections.abc import Mapping
+from typing import Any
 
-from neyman.options.production import Gates, RunOptions
+from neyman.evidence.regression import Adjustment
+from neyman.options.production import Gates
 from neyman.report import runs
 from neyman.report.content import Details, Findings
-from neyman.runtime import comparison, gates, history, snapshots
+from neyman.runtime import baseline, comparison, feed, gates, snapshots, trend
+from neyman.runtime.lookup import FOLDER_OF_A_RUN, Found
 from neyman.runtime.record import Record
+from neyman.spec import Spec
 from neyman.tasks.step import step
 
 
 @step("compare and gate")
-def monitor(findings: Findings, record: Record, n: int, run: RunOptions) -> tuple[Details, list[str]]:
+def monitor(findings: Findings, record: Record, n: int, spec: Spec) -> tuple[Details, list[str]]:
     """What to add to the findings, and the gates that failed."""
-    effects = [effect.to_dict() for effect in findings.effects]
-    result = {"effects": effects, "n": n, "diagnostics": findings.diagnostics, "warnings": findings.warnings}
-    details, drift = Details(), None
-    if (run.name or run.gates != Gates()) and (last := history.last_good(record.name)) and last.result:
-        drift = comparison.drift(last, record, result)
-        details = runs.since_last_run(drift)
-    failures = list(gates.failures(run.gates, result, drift))
+    run = spec.run
+    if not run.is_monitored:
+        return Details(), []
+    result = {
+        "effects": [effect.to_dict() for effect in findings.effects],
+        "headlines": [vars(headline) for headline in findings.headlines],
+        "n": n,
+        "diagnostics": findings.diagnostics,
+        "warnings": findings.warnings,
+    }
+    details, failures = Details(), list(gates.failures_alone(run.gates, result))
+    last = baseline.find(record, spec)
+    if last.found:
+        details, more = _compared(last.found, Found(record), findings, result, run.gates)
+        failures += more
+    elif last.outage:
+        failures.append(runs.unjudged(run.gates.comparing, last.outage))
+    elif run.gates.comparing:
+        differences = last.stranger and comparison.causes(last.stranger, record)
+        details = runs.no_baseline(run.gates.comparing, last.stranger, record, differences or {})
+    if failures and run.accept:
+        record.accepted = failures
+        return details + runs.accepted(failures, run.accept, record.user), []
     return details + runs.failed_gates(failures), failures
+
+
+def _compared(
+    last: Found, this: Found, findings: Findings, result: Mapping[str, Any], wanted: Gates
+) -> tuple[Details, list[str]]:
+    drift = comparison.drift(last.record, this.record, result)
+    adjustments = {effect.name for effect in findings.effects if isinstance(effect.index, Adjustment)}
+    failures = list(gates.failures_against(wanted, result, last.record.result or {}, drift, adjustments))
+    if wanted.new_data and feed.is_stale(last, this):
+        failures.insert(0, runs.stale(last.record.run_id))
+    details = runs.since_last_run(drift, feed.arrivals(last, this))
+    return details + runs.over_time(trend.continued(last.record, this.record, result)), failures
 
 
 @step("compare with the original")
@@ -30,7 +63,7 @@ def judge_rerun(findings: Findings, record: Record, original: Record) -> Details
     if found.causes.keys() & {"code", "versions"}:
         pins = record.folder / "original-requirements.txt"
         pins.write_text("\n".join(original.requirements) + "\n")
-    if data.endswith(".zip"):
+    if data.endswith(".zip") or FOLDER_OF_A_RUN.fullmatch(data):
         arguments = [data]
     elif not snapshots.claimed(original.run_id):
         arguments += ["--data", data]

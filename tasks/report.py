@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -11,8 +10,9 @@ from neyman.report.content import Findings
 from neyman.report.describe import describe
 from neyman.report.page import page
 from neyman.result import Result
+from neyman.runtime.delivery import Delivery
 from neyman.runtime.home import write_whole
-from neyman.runtime.outputs import copy_outputs
+from neyman.runtime.outputs import checksums
 from neyman.runtime.record import Record
 from neyman.tasks.step import Step, step
 
@@ -30,16 +30,17 @@ def report(findings: Findings, record: Record, *, outcome: str, n: int, level: f
         pyarrow.parquet.write_table(pa.table(columns), result.folder / f"{name}.parquet", **options)
     for name, write in findings.files.items():
         write(result.folder / name)
-    record.result = result.to_dict()
-    write_whole(result.folder / "result.json", json.dumps(record.result, indent=1, ensure_ascii=False).encode())
     write_whole(result.folder / "report.html", page(result, record.model_dump(exclude={"fits", "result"})).encode())
+    record.result = content = result.to_dict()
+    if record.spec.get("out") or record.spec.get("history"):
+        names = ["report.html", *(f"{name}.parquet" for name in findings.tables), *findings.files]
+        published = {"files": checksums(result.folder / name for name in names), "provenance": record.provenance()}
+        result, content = replace(result, published=published), content | published
+    write_whole(result.folder / "result.json", json.dumps(content, indent=1, ensure_ascii=False).encode())
     return result
 
 
-def publish(result: Result, out: str | None) -> Result:
-    """The result in the folder that the user asked for, if any."""
-    if out is None:
-        return result
-    tables = (f"{name}.parquet" for name in result.findings.tables)
-    copy_outputs(result.folder, [*tables, *result.findings.files], Path(out))
-    return replace(result, folder=Path(out))
+def as_delivered(result: Result, delivery: Delivery) -> Result:
+    """The result in the folder that the user asked for, if that is on this machine."""
+    local = delivery.out and delivery.out.local_path
+    return replace(result, folder=local) if local else result

@@ -19,9 +19,10 @@ from neyman.methods.learners.identity import identity
 from neyman.options import validated, without_credentials
 from neyman.options.study import Study
 from neyman.result import Result
+from neyman.runtime import alerts, sentinel
 from neyman.runtime.cluster import require_dask
 from neyman.runtime.connection import connected
-from neyman.runtime.outputs import require_writable
+from neyman.runtime.delivery import Delivery
 from neyman.spec import Spec, overridden
 from neyman.tasks.load import Plan, as_path
 from neyman.tasks.step import Progress
@@ -43,11 +44,13 @@ def estimate(
         InputError: If the spec or the data are refused.
         GateError: If the run fails one of the spec's `gates`.
     """
-    plan, mode = prepare(data, keys), Mode(cache, progress)
-    spec, stored = plan.spec, {} if inline else plan.spec.shareable(defaults=False)
-    if spec.run.data is None and not inline and (path := as_path(plan, mode.run_id)):
-        stored["data"] = str(path)
-    result = _carry_out(spec.method.name, stored, lambda mode: analyse(spec, mode, plan), inline, mode)
+    mode = Mode(cache, progress)
+    with sentinel.watched({**keys, "data": data}, mode.run_id):
+        plan = prepare(data, keys)
+        spec, stored = plan.spec, {} if inline else plan.spec.shareable(defaults=False)
+        if spec.run.data is None and not inline and (path := as_path(plan, mode.run_id)):
+            stored["data"] = str(path)
+        result = _carry_out(spec.method.name, stored, lambda mode: analyse(spec, mode, plan), inline, mode)
     if isinstance(data, pd.DataFrame):
         tables = {name: table.set_axis(data.index[table.index]) for name, table in result.findings.tables.items()}
         result = replace(result, findings=replace(result.findings, tables=tables))
@@ -63,7 +66,8 @@ def prepare(data: Any, keys: Mapping[str, Any]) -> Plan:
         raise InputError("`sheet` has no effect: the data are not a workbook.")
     for learner in (one for analysis in spec.analyses for one in analysis.options.learners.values()):
         identity(learner)
-    require_writable(run.out)
+    Delivery(run.out, run.history).require_usable()
+    alerts.require_usable(run.on_failure)
     if run.executor != "threads":
         require_dask()
     return plan
@@ -76,7 +80,13 @@ def run(analysis: str | Path, **keys: Any) -> Result:
 
 
 def rerun(
-    run: str | Path, data: Any = None, *, learner: Any = None, inline: bool = False, progress: Progress | None = None
+    run: str | Path,
+    data: Any = None,
+    *,
+    learner: Any = None,
+    history: str | Path | None = None,
+    inline: bool = False,
+    progress: Progress | None = None,
 ) -> Result:
     """Recompute a past run without the cache. `diagnostics["rerun"]` says identical, equal or different.
 
@@ -84,9 +94,12 @@ def rerun(
         run: Our id or MLflow's, or an archive from `neyman export`.
         data: Your own copy of the data, where there is no snapshot.
         learner: The run's learner, if it held objects that a record cannot rebuild.
+        history: Where the run was kept, if it is not in this home.
     """
-    stored = {"run": str(run), "data": without_credentials(str(data)) if isinstance(data, str | Path) else None}
-    return _carry_out("rerun", stored, plan_rerun(str(run), data, learner), inline, Mode(progress=progress))
+    kept_in = located(history) if history else None
+    given = {"run": run, "data": data, "history": kept_in}
+    stored = {key: without_credentials(str(one)) if isinstance(one, str | Path) else None for key, one in given.items()}
+    return _carry_out("rerun", stored, plan_rerun(str(run), data, learner, kept_in), inline, Mode(progress=progress))
 
 
 def simulate(
@@ -102,7 +115,7 @@ def simulate(
     from neyman.studies.plan import plan
 
     given = validated(Study, {**(read_yaml(study) if isinstance(study, str | Path) else study or {}), **keys})
-    require_writable(given.out)
+    Delivery(given.out).require_usable()
     work = partial(run_study, given, cells=plan(given))
     return _carry_out("simulate", given.shareable(), work, inline, Mode(cache, progress))
 

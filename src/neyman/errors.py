@@ -29,6 +29,14 @@ class GateError(RuntimeError):
         return GateError, (self.failures,)
 
 
+class StorageError(OSError):
+    """A folder or URL that a run writes to is out of reach. The message holds no secret."""
+
+    def __init__(self, message: str, *, denied: bool = False) -> None:
+        super().__init__(message)
+        self.denied = denied
+
+
 def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
@@ -58,4 +66,4 @@ def shareable(error: BaseException) -> str:
         return error.shareable
     if isinstance(error, OSError) and error.errno:
         return f"{type(error).__name__}: {os.strerror(error.errno)}"
-    return str(error) if isinstance(error, GateError) else type(error).__name__
+    return str(error) if isinstance(error, GateError | StorageError) else type(error).__name__

@@ -55,6 +55,8 @@ class Analysis:
 class Spec:
     run: RunOptions
     analyses: tuple[Analysis, ...]
+    undated: RunOptions | None = None
+    """The keys of the run before `{date}` was filled in."""
 
     @classmethod
     def of(cls, given: Mapping[str, Any], *, stored: bool = False) -> Self:
@@ -110,7 +112,8 @@ class Spec:
         """With `{date}` filled in. The title stays the same from day to day."""
         if not self.uses_date:
             return self
-        return replace(self, run=self.run.model_copy(update={"name": self.title, **self.run.dated(moment)}))
+        run = self.run.model_copy(update={"name": self.title, **self.run.dated(moment)})
+        return replace(self, run=run, undated=self.run)
 
     @property
     def uses_date(self) -> bool:

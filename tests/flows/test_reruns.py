@@ -123,7 +123,7 @@ def test_the_record_pins_requirements_folds_and_the_files_commit(here, cli):
         subprocess.run([*git, *words], check=True)
     commit = subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip()
     first = record.read(neyman.run("a.yaml", inline=True).run_id)
-    assert first.spec["origin"] == {"file": "a.yaml", "commit": commit, "modified": False}
+    assert first.spec["origin"] == {"file": "a.yaml", "folder": str(here), "commit": commit, "modified": False}
     assert f"numpy=={np.__version__}" in first.requirements and len(first.splits) == 1
     assert not any(pin.startswith("pytest") for pin in first.requirements)
     (here / "a.yaml").write_text((here / "a.yaml").read_text() + "seed: 3\n")

@@ -19,8 +19,8 @@ import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
 from neyman import InputError
-from neyman.inputs import storage
 from neyman.inputs.opening import open_source
+from neyman.runtime import places
 
 KEYED = {"x": [1, 2, 3], "zip": ["01001", "10001", "10001"], "town": ["a/b c=d", "Zürich", None], "wave": [1, 2, 10]}
 KEYS = ["zip", "town", "wave"]
@@ -208,13 +208,13 @@ def test_abfss_is_abfs(store, monkeypatch):
     settings = f"DefaultEndpointsProtocol=http;AccountName=dummy;AccountKey=ZHVtbXk=;BlobEndpoint={store.url}/dummy"
     monkeypatch.setitem(fsspec.config.conf, "abfs", {"connection_string": settings})
     secure, plain = (
-        storage.filesystem(f"{scheme}://box@dummy.dfs.core.windows.net/a.csv") for scheme in ("abfss", "abfs")
+        places.filesystem(f"{scheme}://box@dummy.dfs.core.windows.net/a.csv") for scheme in ("abfss", "abfs")
     )
     assert secure == plain and secure[1] == "box/a.csv"
 
 
 def test_a_missing_driver_gives_its_install_command(cells, monkeypatch):
-    monkeypatch.setitem(storage.DRIVERS, "cloud", "cloudfs")
+    monkeypatch.setitem(places.DRIVERS, "cloud", "cloudfs")
     fsspec.register_implementation("cloud", "cloudfs.FileSystem")
     with pytest.raises(InputError, match="pip install cloudfs"):
         cells("cloud://bucket/a.csv")

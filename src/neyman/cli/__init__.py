@@ -24,6 +24,7 @@ COMMANDS = {
     "runs": ("history:runs", "List past runs."),
     "show": ("history:show", "Show a past run."),
     "compare": ("history:compare", "Say what differs between two runs."),
+    "trend": ("trend:trend", "Show an analysis's estimate over its runs."),
     "rerun": ("analyse:rerun", "Recompute a past run, and compare."),
     "export": ("history:export", "Pack a run and its data into a replication archive."),
     "delete": ("history:delete", "Delete runs, with their data."),

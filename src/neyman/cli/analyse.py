@@ -12,9 +12,11 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 import neyman  # each of its functions is imported when it is first used
-from neyman.cli.flags import Inline, ResultAsJson, Settings, Switch, spec_keys, with_settings
+from neyman.cli.flags import History, Inline, ResultAsJson, Settings, Switch, given_keys, history_url, with_settings
 from neyman.errors import GateError
 from neyman.inputs.files import read_yaml
+from neyman.runtime import alerts
+from neyman.spec import Spec
 
 
 def run(
@@ -34,7 +36,9 @@ def run(
         settings: key=value pairs that override the file, such as seed=1 or learner.outcome=lasso.
         no_cache: Compute every fit afresh, and store none.
     """
-    keys = spec_keys(analysis, flags, settings)
+    keys = given_keys(analysis, flags, settings)
+    with alerts.on_error(keys):
+        Spec.of(keys)  # a wrong key is refused before the slow imports
     present(partial(neyman.estimate, keys.pop("data", None), inline=inline, cache=not no_cache, **keys), as_json)
 
 
@@ -43,7 +47,7 @@ def simulate(
     /,
     *,
     settings: Settings = None,
-    out: Path | None = None,
+    out: str | None = None,
     as_json: ResultAsJson = False,
     inline: Inline = False,
     no_cache: Switch = False,
@@ -60,14 +64,23 @@ def simulate(
     present(partial(neyman.simulate, keys, inline=inline, cache=not no_cache), as_json)
 
 
-def rerun(run: str, /, *, data: str | None = None, as_json: ResultAsJson = False, inline: Inline = False) -> None:
+def rerun(
+    run: str,
+    /,
+    *,
+    data: str | None = None,
+    history: History = None,
+    as_json: ResultAsJson = False,
+    inline: Inline = False,
+) -> None:
     """Recompute a past run without the cache, and say whether it is identical, equal or different (exit status 4).
 
     Args:
         run: Its id, MLflow's id, `last`, or an archive from `neyman export`.
         data: Your own copy of the data, in place of the snapshot. Its fingerprint is checked.
     """
-    if present(partial(neyman.rerun, run, data, inline=inline), as_json).diagnostics["rerun"] == "different":
+    work = partial(neyman.rerun, run, data, history=history_url(history), inline=inline)
+    if present(work, as_json).diagnostics["rerun"] == "different":
         sys.exit(4)
 
 

@@ -10,7 +10,7 @@ from cyclopts import Group, Parameter
 
 from neyman import registry
 from neyman.errors import InputError
-from neyman.inputs.files import parse_yaml, read_analysis
+from neyman.inputs.files import located, parse_yaml, read_analysis, read_yaml
 from neyman.options.estimators import Learners
 from neyman.spec import Spec, overridden
 
@@ -38,6 +38,9 @@ Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 AsJson = Annotated[Switch, Parameter(name="--json")]
 ResultAsJson = Annotated[AsJson, Parameter(help="Print result.json alone on standard output.")]
 Inline = Annotated[Switch, Parameter(help="Give the same numbers with no Prefect server and no MLflow.")]
+History = Annotated[
+    str | None, Parameter(help="Also look in this `history`: a folder, a URL, or an analysis file that names one.")
+]
 Settings = Annotated[list[str] | None, Parameter(name="--set", consume_multiple=True, negative=())]
 
 
@@ -63,7 +66,13 @@ def add_key_flags(command: Callable[..., None], tokens: list[str]) -> None:
 
 
 def spec_keys(analysis: Path | None, flags: dict[str, Any], settings: list[str] | None) -> dict[str, Any]:
-    """The file's keys, then the flags', then `--set`'s. A wrong one is refused here, before the slow imports."""
+    """`given_keys`, of which a wrong one is refused here, before the slow imports."""
+    Spec.of(keys := given_keys(analysis, flags, settings))
+    return keys
+
+
+def given_keys(analysis: Path | None, flags: dict[str, Any], settings: list[str] | None) -> dict[str, Any]:
+    """The file's keys, then the flags', then `--set`'s."""
     if analysis is None and not flags and not settings:
         raise InputError(
             "Give an analysis file, or --data, --outcome, --treatment and --controls. `neyman example` copies a file."
@@ -72,9 +81,15 @@ def spec_keys(analysis: Path | None, flags: dict[str, Any], settings: list[str] 
     if len(folds := given.get("folds", ())) == 1:
         given["folds"] = _value("folds", folds[0])
     replaced = dict.fromkeys(path for text in settings or () if "." not in (path := text.partition("=")[0].strip()))
-    keys = with_settings(overridden(read_analysis(analysis) if analysis else {}, replaced | given), settings)
-    Spec.of(keys)
-    return keys
+    return with_settings(overridden(read_analysis(analysis) if analysis else {}, replaced | given), settings)
+
+
+def history_url(given: str | None) -> str | None:
+    if given is None or not given.lower().endswith((".yaml", ".yml")):
+        return given and located(given)
+    if not (named := read_yaml(given).get("history")):
+        raise InputError(f"'{given}' has no `history`.")
+    return str(named)
 
 
 def with_settings(keys: dict[str, Any], settings: list[str] | None) -> dict[str, Any]:

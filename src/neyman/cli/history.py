@@ -3,22 +3,25 @@
 import json
 import time
 from datetime import datetime
-from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from neyman.cli.flags import AsJson, Switch
+from neyman.cli.flags import AsJson, History, Switch, history_url
 from neyman.errors import InputError, counted
 from neyman.report import tables, terminal, words
-from neyman.runtime import comparison, history, reconcile, snapshots, tracking
+from neyman.runtime import comparison, feed, lookup, reconcile, snapshots, team, tracking
+from neyman.runtime import history as home_runs
 from neyman.runtime import record as records
+from neyman.runtime.history_store import HistoryStore
 from neyman.runtime.record import Record
 
+MOST_FILES = 12
 
-def runs(name: str | None = None, /, *, limit: int = 20, as_json: AsJson = False) -> None:
-    """List this home's runs, the newest first.
+
+def runs(name: str | None = None, /, *, limit: int = 20, history: History = None, as_json: AsJson = False) -> None:
+    """List the runs in this home and on a team's MLflow, the newest first.
 
     Args:
         name: Only the runs of this analysis.
@@ -26,7 +29,7 @@ def runs(name: str | None = None, /, *, limit: int = 20, as_json: AsJson = False
         as_json: Print the list as JSON.
     """
     reconcile.tidy(orchestrated=False)
-    rows = list(islice((row for row in map(_row, history.run_ids()) if name in (None, row.get("name"))), max(limit, 0)))
+    rows = lookup.listing(name, limit, history_url(history))
     if as_json:
         print(json.dumps(rows, indent=1))
     else:
@@ -38,6 +41,7 @@ def show(
     /,
     *,
     verify: Switch = False,
+    history: History = None,
     as_json: AsJson = False,
     format: tables.Format | None = None,
     table: str = "effects",
@@ -51,10 +55,10 @@ def show(
         format: Print one of its tables alone, in this format.
         table: Which: effects, or the key of a section, such as comparisons.
     """
-    record = history.find(run)
+    record = lookup.find(run, history_url(history)).record
     if verify:
         tracking.sync()
-        if (tracked := tracking.fetch(record.run_id)) is None:
+        if (tracked := team.record(record.run_id)) is None:
             raise InputError(f"Run {record.run_id} is not in MLflow, so its seal has no copy there.")
         if tracked.seal != record.seal:
             raise InputError(f"The record of run {record.run_id} was altered after the run: MLflow holds another seal.")
@@ -75,9 +79,11 @@ def _describe(record: Record, *, verified: bool) -> None:
     facts = {
         "run": f"{record.run_id}, {record.status}. {record.error}",
         "analysis": f"{record.name} ({record.method}), {started:%Y-%m-%d %H:%M %Z}",
+        "user": record.user,
         "file": f"{file}, modified" if origin and origin["modified"] else file,
         "data": data and f"{data.source}, {data.rows:,} rows, fingerprint {data.fingerprint}",
         "snapshot": "kept" if snapshots.claimed(record.run_id) else "none in this home",
+        "history": record.spec.get("history"),
         "rerun of": record.rerun_of,
         "versions": ", ".join(f"{name} {version}" for name, version in record.versions.items()),
         "seal": f"{record.seal}, the same in MLflow" if verified else record.seal,
@@ -91,21 +97,35 @@ def _describe(record: Record, *, verified: bool) -> None:
         print(f"\nWarning: {warning}")
 
 
-def compare(first: str, second: str = "last", /, *, as_json: AsJson = False) -> None:
-    """Say what differs between two runs in spec, data, code and versions, and how the estimates moved."""
-    before, after = history.find(first), history.find(second)
-    causes = comparison.causes(before, after)
+def compare(first: str, second: str = "last", /, *, history: History = None, as_json: AsJson = False) -> None:
+    """Say what differs between two runs in spec, data, files, code and versions, and how the estimates moved."""
+    found = [lookup.find(run, history_url(history)) for run in (first, second)]
+    before, after = (one.record for one in found)
+    causes, arrivals = comparison.causes(before, after), feed.arrivals(*found)
     moves = comparison.moves(before.effects, after.effects)
     if as_json:
-        compared = {"first": before.run_id, "second": after.run_id, "differences": causes, "effects": moves}
+        compared: dict[str, Any] = {"first": before.run_id, "second": after.run_id, "users": [before.user, after.user]}
+        compared |= {"differences": causes, "files": arrivals and vars(arrivals), "effects": moves}
         print(json.dumps(compared, indent=1))
         return
-    print(f"From {before.run_id} to {after.run_id}")
-    for kind in ("spec", "data", "code", "versions", "platform"):
-        print(f"{kind:9} " + f"\n{'':10}".join(causes.get(kind, ["the same"])))
+    print(f"From {_by_whom(before)} to {_by_whom(after)}")
+    lines = {kind: causes.get(kind, []) for kind in ("spec", "data", "code", "versions", "platform")}
+    if arrivals:
+        lines["files"] = [f"{change}: {_some(names)}" for change, names in vars(arrivals).items() if names]
+    for kind, phrases in lines.items():
+        print(f"{kind:9} " + f"\n{'':10}".join(phrases or ["the same"]))
     if moves:
         print()
         terminal.show(terminal.table(moves))
+
+
+def _by_whom(record: Record) -> str:
+    return f"{record.run_id} (by {record.user})" if record.user else record.run_id
+
+
+def _some(names: list[str]) -> str:
+    rest = f" and {len(names) - MOST_FILES:,} more" if len(names) > MOST_FILES else ""
+    return ", ".join(names[:MOST_FILES]) + rest
 
 
 def export(
@@ -120,7 +140,7 @@ def export(
     """
     from neyman.inputs import archive
 
-    record = history.find(run)
+    record = lookup.find(run).record
     name = "".join(letter if letter.isalnum() else "-" for letter in record.name) + f"-{record.run_id}.zip"
     path = out / name if out and out.is_dir() else out or Path(name)
     if path.suffix.lower() != ".zip" or not path.parent.is_dir():
@@ -129,7 +149,11 @@ def export(
     print(f"Wrote {path}, {'with' if data else 'without'} the rows of the data.")
 
 
-def delete(*runs: str, older_than: float | None = None) -> None:
+def delete(
+    *runs: str,
+    older_than: float | None = None,
+    history: Annotated[str | None, Parameter(help="Delete them from this `history` too.")] = None,
+) -> None:
     """Delete runs from this home: records, outputs, cached fits, and the snapshots that no other run shares.
 
     Args:
@@ -138,26 +162,15 @@ def delete(*runs: str, older_than: float | None = None) -> None:
     """
     if not runs and older_than is None:
         raise InputError("Give the runs' ids, or --older-than DAYS.")
-    chosen = [history.local_id(run) or history.find(run).run_id for run in runs]
+    store = HistoryStore(url) if (url := history_url(history)) else None
+    local, stored = home_runs.run_ids(), store.run_ids() if store else []
+    known = sorted({*local, *stored}, reverse=True)
+    chosen = {home_runs.named_by(run, known) or lookup.find(run).record.run_id for run in runs}
     if older_than is not None:
         cutoff = time.time() - older_than * 86_400
-        chosen += [one for one in history.run_ids() if records.path_of(one).stat().st_mtime < cutoff]
-    history.delete(local := [one for one in dict.fromkeys(chosen) if records.path_of(one).exists()])
-    print(f"Deleted {counted(len(local), 'run')}.")
-
-
-def _row(run_id: str) -> dict[str, Any]:
-    try:
-        record = records.read(run_id)
-    except InputError:
-        return {"run_id": run_id, "status": "altered or unreadable"}
-    effect = record.effects[0] if record.effects else {}
-    return {
-        "run_id": run_id,
-        "name": record.name,
-        "method": record.method,
-        "status": f"{record.status} (rerun)" if record.rerun_of else record.status,
-        "rows": record.data and record.data.rows,
-        "estimate": effect.get("estimate"),
-        "se": effect.get("se"),
-    }
+        chosen.update(one for one in local if records.path_of(one).stat().st_mtime < cutoff)
+        chosen.update(one for one in stored if records.time_of(one) < cutoff)
+    home_runs.delete([one for one in local if one in chosen])
+    if store:
+        store.delete(chosen.intersection(stored))
+    print(f"Deleted {counted(len(chosen.intersection(known)), 'run')}.")

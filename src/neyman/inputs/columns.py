@@ -58,6 +58,7 @@ class Reader:
                 style = _with_proved_mark(style, proved)
             if labelled := Labelled.of(cells):
                 self.labelled[name], cells = labelled, labelled.cells(as_amounts=style.known.declared)
+            self.calculator.rows = len(cells)  # an expression may name no column
             if name in operands:
                 self.calculator.add(name, cells, style, labelled)
             try:

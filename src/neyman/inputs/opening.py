@@ -1,13 +1,12 @@
 """Where data come from: a file, a folder, a glob, a URL, a database or a frame."""
 
 import datetime
-import errno
 import glob
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -15,7 +14,6 @@ from typing import Any
 import fsspec
 import pandas as pd
 import pyarrow as pa
-import tenacity
 from fsspec.implementations.zip import ZipFileSystem
 
 from neyman.errors import InputError, suggest
@@ -32,6 +30,8 @@ from neyman.inputs.parallel import over_columns
 from neyman.inputs.source import Source, as_cells, from_frame, from_table
 from neyman.inputs.storage import File
 from neyman.options import without_credentials
+from neyman.runtime.places import filesystem
+from neyman.runtime.retries import is_denial, is_passing, patient
 
 READERS: dict[str, Callable[[File], Stored]] = {
     **dict.fromkeys((".parquet", ".pq"), parquet),
@@ -50,30 +50,8 @@ ENDINGS = (*READERS, *READERS_OF_A_SHEET)
 DATABASES = (".db", ".sqlite", ".sqlite3", ".duckdb", ".ddb")
 NO_DATA = re.compile(r"(^|/)([._][^/=]*(/|$)|(~\$|readme|licen[cs]e)[^/]*$)", re.IGNORECASE)
 """Such as _SUCCESS, .crc files, __MACOSX, Excel's locks and README.txt."""
-PASSING = (errno.EIO, errno.EAGAIN, errno.EBUSY, errno.ESTALE, errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
 CELLS_AT_ONCE = 50_000_000
 """Columns are read in batches where the format allows, so that memory holds little twice."""
-
-
-def _passing(error: BaseException | None) -> bool:
-    """Whether trying again could help: a lost connection, a busy server or a failing disk, but never a refusal."""
-    if error is None or isinstance(error, InputError):
-        return False
-    status = getattr(error, "status", None)
-    if isinstance(status, int):
-        return status >= 500 or status == 429
-    kind = isinstance(error, ConnectionError | TimeoutError) or type(error).__module__.startswith("aiohttp")
-    kind |= type(error).__name__.endswith(("ConnectionError", "TimeoutError"))  # those of botocore
-    return kind or getattr(error, "errno", None) in PASSING or _passing(error.__cause__)
-
-
-patient = tenacity.retry(
-    retry=tenacity.retry_if_exception(_passing),
-    stop=tenacity.stop_after_attempt(4),
-    wait=tenacity.wait_exponential(),
-    reraise=True,
-)
-"""Retries a reading after 1, 2 and 4 seconds."""
 
 
 @patient
@@ -119,7 +97,7 @@ def is_workbook(url: str) -> bool:
 
 
 def _open(url: str, sheet: str | None) -> Stored:
-    system, path = storage.filesystem(url)
+    system, path = filesystem(url)
     if (zipped := re.fullmatch(r"(.*?\.zip)(?:/(.*)|(\?.*))?", path, re.IGNORECASE)) and system.isfile(
         outer := zipped[1] + (zipped[3] or "")
     ):
@@ -131,13 +109,15 @@ def _open(url: str, sheet: str | None) -> Stored:
     if not is_glob and storage.table_format(system, path) == "Delta":
         return delta(url)
     root = re.split(r"[^/]*[*?[]", path)[0] if is_glob else path
-    paths = _data_files(storage.listing(system, path, is_glob=is_glob), root)
+    versions = storage.listing(system, path, is_glob=is_glob)
+    paths = _data_files(versions, root)
     storage.require_plain_files(system, paths)
     endings = [_ending(one) if _ending(one) in ENDINGS else ".parquet" for one in paths]  # Hive gives files no ending
     if len({READERS.get(ending) or READERS_OF_A_SHEET[ending] for ending in endings}) > 1:
         raise InputError(f"The files are of several formats. Choose one with a glob, such as *{endings[0]}.")
     pairs = zip(paths, endings, strict=True)
-    return stacked({one.removeprefix(root): partial(_file, system, one, ending, sheet) for one, ending in pairs})
+    stored = stacked({one.removeprefix(root): partial(_file, system, one, ending, sheet) for one, ending in pairs})
+    return replace(stored, files={one.removeprefix(root).lstrip("/"): versions[one] for one in paths})
 
 
 def _file(system: Any, path: str, ending: str, sheet: str | None) -> Stored:
@@ -154,7 +134,7 @@ def _ending(path: str) -> str:
     return (name.with_suffix("").suffix or ".csv") if name.suffix in storage.PACKED else name.suffix
 
 
-def _data_files(paths: list[str], root: str) -> list[str]:
+def _data_files(paths: Iterable[str], root: str) -> list[str]:
     """Without what lies beside data. Text and unknown endings count only where there is nothing better."""
     paths = [path for path in paths if not NO_DATA.search(path.removeprefix(root))]
     known = [path for path in paths if _ending(path) in ENDINGS]
@@ -185,7 +165,8 @@ def _source(url: str, stored: Stored) -> Source:
             yield from over_columns(as_cells, (pa.chunked_array(columns.pop(0)) for _ in range(len(columns))))
         pa.default_memory_pool().release_unused()
 
-    return Source(stored.names, read, rows=None if rows is None else lambda: rows, **asdict(stored.spelling))
+    count = None if rows is None else lambda: rows
+    return Source(stored.names, read, rows=count, files=stored.files, **asdict(stored.spelling))
 
 
 @contextmanager
@@ -199,9 +180,9 @@ def _readable(url: str) -> Iterator[None]:
     except MemoryError:
         raise InputError(f"'{shown}' does not fit in memory. Use a sample, or fewer columns.") from None
     except Exception as error:
-        if _passing(error):
+        if is_passing(error):
             raise ConnectionError(f"Cannot reach '{shown}'.") if "://" in url else error from None
-        if isinstance(error, PermissionError) or getattr(error.__cause__, "status", None) in (401, 403):
+        if is_denial(error):
             raise InputError(f"Access to '{shown}' was denied. Check your permissions and credentials.") from None
         if isinstance(error, FileNotFoundError):
             near = [entry.name for entry in Path(url).parent.glob("*")] if "://" not in url else []

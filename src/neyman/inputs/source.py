@@ -1,8 +1,8 @@
 """A table whose columns are read only when they are asked for."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from datetime import timedelta
 from itertools import groupby
 
@@ -37,6 +37,8 @@ class Source:
     """Counts the rows without reading them, where the format can."""
     one_mark: bool = True
     """False where one column's decimal mark says nothing of another's, as among the text cells of a workbook."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Where there are several: the version of each, by its name within the folder."""
 
     def columns(self, names: Sequence[str]) -> Iterator[Cells]:
         positions = {name: position for position, name in enumerate(self.names)}

@@ -9,34 +9,20 @@ from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 from typing import Any
 
-import fsspec
 import pyarrow as pa
 from fsspec.implementations.local import LocalFileSystem
 from zlib_ng import gzip_ng
 
 from neyman.errors import InputError
 from neyman.inputs import limits
+from neyman.sample import digest
 
 UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip_ng.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 PACKED = (".gz", ".bz2", ".xz")
-DRIVERS = {"s3": "'neyman[s3]'", "s3a": "'neyman[s3]'", "abfs": "'neyman[azure]'", "az": "'neyman[azure]'"}
-DRIVERS |= {"gs": "gcsfs", "gcs": "gcsfs"}
-MARKS_OF_A_VERSION = ("size", "mtime", "created", "ino", "ETag", "etag", "generation")
+MARKS_OF_CONTENT = ("size", "mtime", "ETag", "etag", "generation")
+MARKS_OF_A_VERSION = (*MARKS_OF_CONTENT, "created", "ino")
 LARGE = 1 << 26
 """A smaller remote file is fetched whole, which needs no server that can send a part."""
-
-
-def filesystem(url: str) -> tuple[Any, str]:
-    url = url.replace("abfss://", "abfs://", 1)
-    scheme = url.partition("://")[0]
-    through_proxy = {"client_kwargs": {"trust_env": True}} if scheme in ("http", "https") else {}
-    try:
-        system, path = fsspec.url_to_fs(url, **through_proxy)
-    except ImportError as error:
-        advice = f"pip install {DRIVERS[scheme]}" if scheme in DRIVERS else error
-        raise InputError(f"Reading {scheme}:// needs a driver: {advice}") from None
-    system.invalidate_cache()
-    return system, path
 
 
 class File:
@@ -86,12 +72,16 @@ def _unpacked(packed: bytes, unpack: Any) -> bytes:
     return target.getvalue()
 
 
-def listing(system: Any, path: str, *, is_glob: bool = False) -> list[str]:
-    """The files in a folder, or those that a glob matches or finds folders of, in order. Spark leaves empty ones."""
+def listing(system: Any, path: str, *, is_glob: bool = False) -> dict[str, str]:
+    """The files in a folder, or those that a glob matches or finds folders of, in order, each with its version.
+
+    Spark leaves empty ones.
+    """
     found = system.glob(path, detail=True) if is_glob else {path: {"type": "directory"}}
     for folder in [match for match, info in found.items() if info["type"] == "directory"]:
         found |= system.find(folder, detail=True)
-    return sorted(match for match, info in found.items() if info["type"] != "directory" and info["size"] != 0)
+    files = sorted(match for match, info in found.items() if info["type"] != "directory" and info["size"] != 0)
+    return {file: digest([found[file].get(mark) for mark in MARKS_OF_CONTENT]) for file in files}
 
 
 def table_format(system: Any, folder: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from math import inf
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -17,8 +18,31 @@ VARIABLE = re.compile(r"\$(\{)?(?P<name>[A-Za-z_]\w*)(?(1)\})")
 _DATE = re.compile(r"\{date(?::([^}]*))?\}")
 
 
+def around_dates(text: str) -> list[str]:
+    """The pieces before, between and after each `{date}`."""
+    return _DATE.split(text)[::2]
+
+
+def _range(given: Any) -> Any:
+    if not isinstance(given, list | tuple):
+        return given
+    return [None if end in (inf, -inf) else end for end in given]
+
+
+def _ordered(ends: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
+    low, high = ends
+    if low is None and high is None:
+        raise ValueError("Give at least one end, as in [0, null].")
+    if low is not None and high is not None and low > high:
+        raise ValueError("The lower end comes first.")
+    return ends
+
+
+Range = Annotated[tuple[float | None, float | None], BeforeValidator(_range), AfterValidator(_ordered)]
+
+
 class Gates(Options):
-    """Conditions that a run must meet. Changes are against the last good run of the same name."""
+    """Conditions that a run must meet. Changes are against the last good run of the same analysis."""
 
     min_rows: int | None = Field(default=None, ge=0, description="The fewest rows used.")
     max_row_change: float | None = Field(default=None, ge=0, description="The largest change in rows, as a share.")
@@ -29,17 +53,26 @@ class Gates(Options):
     max_shift: float | None = Field(
         default=None, ge=0, description="The largest move of an estimate, in the last run's standard errors."
     )
-    max_se: float | None = Field(default=None, gt=0, description="The largest standard error of the headline.")
-    estimate_between: tuple[float, float] | None = Field(
-        default=None, description="The range allowed for the headline."
+    max_se: float | None = Field(default=None, gt=0, description="The largest standard error of a headline.")
+    estimate_between: Range | None = Field(
+        default=None, description="The range allowed for each headline. `null` leaves an end open."
     )
+    same_sign: bool = Field(default=False, description="Each headline has the sign that it had.")
+    new_data: bool = Field(default=False, description="The source has new rows, before any filter by `rows`.")
     no_warnings: bool = Field(default=False, description="No warning at all.")
+
+    @property
+    def comparing(self) -> list[str]:
+        """Those of the gates in use that need an earlier run."""
+        limits = [name for name in ("max_row_change", "max_shift") if getattr(self, name) is not None]
+        return limits + [name for name in ("same_schema", "same_sign", "new_data") if getattr(self, name)]
 
 
 class Origin(Options):
     """Where a spec came from."""
 
     file: str
+    folder: str | None = None
     commit: str | None = None
     modified: bool = False
     """Whether the file differs from that commit."""
@@ -58,6 +91,12 @@ def _executor(name: str) -> str:
             f"Expected threads, dask, or a Dask scheduler's address such as tcp://host:8786, found '{name}'."
         )
     return name
+
+
+def _lasting(place: str | None) -> str | None:
+    if place and "{date" in place:
+        raise ValueError("It keeps the runs of all days together, so it cannot have `{date}`.")
+    return place
 
 
 def is_sql_file(query: object) -> bool:
@@ -97,7 +136,7 @@ class RunOptions(Options):
     out: Folder = Field(
         default=None, description="A folder or URL that holds the last good run's result.json, report and tables."
     )
-    history: Folder = Field(
+    history: Annotated[Folder, AfterValidator(_lasting)] = Field(
         default=None, description="A folder or URL that keeps every run, with its rows unless `snapshot: false`."
     )
     date: datetime.date | None = Field(
@@ -134,11 +173,18 @@ class RunOptions(Options):
         default=None, description="The analysis file and its git commit. It is filled in for you."
     )
 
+    @property
+    def is_monitored(self) -> bool:
+        """Whether the run is compared with earlier ones. A passing call in Python is spared the work."""
+        return bool(self.name or self.out or self.history or self.gates != Gates())
+
     def idle_keys(self) -> dict[str, str]:
         """The keys that the others leave without effect, each with the refusal for giving it."""
         idle = {}
         if not self.snapshot:
             idle["snapshot_days"] = "`snapshot_days` has no effect with `snapshot: false`."
+        if self.gates == Gates():
+            idle["accept"] = "`accept` has no effect without `gates`."
         if self.grid:
             idle["register_as"] = "A grid saves no model, so it takes no `register_as`."
         return idle

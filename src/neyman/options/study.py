@@ -55,4 +55,4 @@ class Study(Options):
         for design in keys["designs"]:
             if "data" in design:
                 design["data"] = without_credentials(design["data"])
-        return keys
+        return keys | {"out": self.out and without_credentials(self.out)}

@@ -9,8 +9,8 @@ from neyman.report.content import Chart
 WIDTH, HEIGHT, RIGHT, TOP, BOTTOM = 640, 260, 24, 14, 46
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 LEGEND_ROW, LETTER, LONGEST = 18, 6.6, 40
-MOST_NAMES = 60
-"""Beyond this, only some are written."""
+MOST_NAMES, MOST_DATES = 60, 6
+"""Beyond these, only some are written."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,9 @@ def geometry(chart: Chart) -> dict[str, Any]:
         every = [x for row in positions for x in row]
         along, bottom = _range(every), top + HEIGHT
         across_ticks, down_ticks = _ticks(*along, whole=all(x % 1 == 0 for x in every)), _ticks(*value_range)
+    if chart.x_names:
+        last_first = list(enumerate(chart.x_names))[:: -ceil(len(chart.x_names) / MOST_DATES)]
+        across_ticks = [(float(position), name) for position, name in last_first]
     left = round(30 + LETTER * max((len(label) for _, label in down_ticks), default=0))
     x = Axis(*(value_range if names else along), left, WIDTH - RIGHT)
     y = Axis(*along, top, bottom) if names else Axis(*value_range, bottom, top)

@@ -34,6 +34,8 @@ class Chart:
     series: Sequence[Series]
     reference: float | None = None
     """The height of a dashed line."""
+    x_names: Sequence[str] = ()
+    """Labels for the positions 0, 1, 2 and so on, such as dates."""
 
 
 def whiskers(effects: Sequence[Effect], x_label: str, y_label: str = "effect", names: Sequence[str] = ()) -> Chart:
@@ -112,12 +114,23 @@ class Details:
         )
 
 
+@dataclass(frozen=True)
+class Headline:
+    """An effect that gates judge: the main one of an outcome, a treatment's arm and a grid's cell."""
+
+    effect: str
+    rows: int
+    clipped: float | None = None
+    """The share of those rows whose propensity was clipped."""
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Findings(Details):
     """An estimation, put into words."""
 
     estimand: str
     effects: Sequence[Effect]
+    headlines: Sequence[Headline] = ()
     assumptions: str = ""
     subject: str = ""
     choices: Sequence[str] = ()
@@ -140,6 +153,8 @@ class Report:
     findings: Findings
     folder: Path
     """Where `result.json`, `report.html` and the tables are."""
+    published: Mapping[str, Any] = field(default_factory=dict)
+    """For a run that goes to `out` or `history`: the other `files` with their checksums, and its `provenance`."""
 
     @property
     def estimand(self) -> str:
@@ -165,6 +180,7 @@ class Report:
             "n": self.n,
             "level": self.level,
             "effects": [effect.to_dict() for effect in self.findings.effects],
+            "headlines": [vars(headline) for headline in self.findings.headlines],
             "assumptions": self.findings.assumptions,
             "warnings": self.warnings,
             "fits": self.fits,
@@ -173,6 +189,7 @@ class Report:
                 key: {"title": part.title, "text": part.text, "table": part.table}
                 for key, part in self.findings.sections.items()
             },
+            **self.published,
         }
         text = json.dumps(content, default=lambda value: value.tolist())
         return dict(json.loads(text, parse_constant=lambda _: None))

@@ -6,10 +6,10 @@ from pkgutil import iter_modules
 
 import pandas as pd
 
-from neyman.estimation import Estimation
+from neyman.estimation import Estimation, Index
 from neyman.options.analysis import AnalysisOptions
 from neyman.report import sections
-from neyman.report.content import Details, Findings
+from neyman.report.content import Details, Findings, Headline
 from neyman.report.sections import general, say
 from neyman.sample import Sample
 
@@ -28,7 +28,26 @@ def describe(found: Estimation, sample: Sample, options: AnalysisOptions) -> Fin
         neighbours=found.neighbours,
     )
     findings += sum((say(evidence, options) for evidence in found.evidence), describe_sample(sample, options))
-    return replace(findings, tables={name: _labelled(table, sample) for name, table in findings.tables.items()})
+    tables = {name: _labelled(table, sample) for name, table in findings.tables.items()}
+    return replace(findings, tables=tables, headlines=_headlines(findings, sample))
+
+
+def rows_used(findings: Findings, sample: Sample) -> int:
+    """Fewer than the sample has, if the fit found that some carry no information."""
+    return int(findings.diagnostics.get("rows_used", sample.n))
+
+
+def _headlines(findings: Findings, sample: Sample) -> list[Headline]:
+    """The first effect, and that of each treatment, arm and outcome, but not those by group or period."""
+    rows, count = rows_used(findings, sample), findings.diagnostics.get("rows_clipped")
+    treatments = {treatment.name for treatment in sample.treatments}
+    names = [effect.name for effect in findings.effects[:1]]
+    for effect in findings.effects[1:]:
+        index = effect.index or Index(effect.name)
+        is_main = index.name in treatments or index.arm is not None or index.outcome is not None
+        if is_main and index.group is None and index.event_time is None:
+            names.append(effect.name)
+    return [Headline(name, rows, None if count is None else float(count) / rows) for name in names]
 
 
 def _labelled(table: pd.DataFrame, sample: Sample) -> pd.DataFrame:

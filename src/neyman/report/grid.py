@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from neyman.errors import InputError
 from neyman.estimation import Effect, Estimand
 from neyman.evidence.regression import Adjustment
-from neyman.report.content import Findings, Section, row, whiskers
+from neyman.report.content import Findings, Headline, Section, row, whiskers
 
 ASKED_FOR = ("groups", "projection", "heterogeneity", "sensitivity", "benchmarks", "placebo", "shuffles")
 """The terminal shows these, since a key asks for each. The report has the rest too."""
@@ -23,13 +23,17 @@ class Cell:
     def title(self) -> str:
         return ", ".join(self.labels.values())
 
+    def name_of(self, effect: str) -> str:
+        return f"{effect} [{self.title}]".strip()
+
     def beside(self, line: dict[str, object]) -> dict[str, object]:
         """A table's row, after the cell's labels."""
         return {f"{key} chosen" if key in line else key: label for key, label in self.labels.items()} | line
 
 
-def refused(refusal: InputError) -> Findings:
-    return Findings([f"Refused: {refusal.shareable}"], estimand="refused", effects=[Effect("", None)])
+def refused(refusal: InputError, rows: int) -> Findings:
+    warnings = [f"Refused: {refusal.shareable}"]
+    return Findings(warnings, estimand="refused", effects=[Effect("", None)], headlines=[Headline("", rows)])
 
 
 def together(cells: Sequence[Cell], skipped: Mapping[str, Sequence[str]]) -> Findings:
@@ -39,7 +43,7 @@ def together(cells: Sequence[Cell], skipped: Mapping[str, Sequence[str]]) -> Fin
         found = cell.findings
         own = [effect for effect in found.effects if not isinstance(effect.index, Adjustment)]
         for effect in own:
-            effects.append(replace(effect, name=f"{effect.name} [{cell.title}]".strip()))
+            effects.append(replace(effect, name=cell.name_of(effect.name)))
             name = cell.title if len(own) == 1 else effects[-1].name
             by_outcome.setdefault(cell.outcome, []).append(replace(effect, name=name))
             table.append(cell.beside(row(effect, effect=effect.name, estimand=found.estimand, rows=cell.rows)))
@@ -66,6 +70,7 @@ def together(cells: Sequence[Cell], skipped: Mapping[str, Sequence[str]]) -> Fin
         sections=sections | {key: _merged(key, cells) for key in keys},
         estimand=f"grid of {len(cells)} specifications",
         effects=effects,
+        headlines=[replace(one, effect=cell.name_of(one.effect)) for cell in cells for one in cell.findings.headlines],
         assumptions=" ".join(_once(assumed, cells)),
         subject=subject.replace("{outcome}", cells[0].outcome.replace("{", "{{").replace("}", "}}")),
     )

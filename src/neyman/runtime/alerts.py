@@ -13,17 +13,24 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
-from neyman.errors import GateError, InputError, shareable
+from neyman.errors import InputError, shareable
 from neyman.options import listed, without_credentials
 from neyman.options.production import VARIABLE
 from neyman.runtime.home import folder, write_whole
+from neyman.runtime.record import failure_of
 from neyman.spec import title_of
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
 
-Kind = Literal["refused", "gated", "crashed", "missed"]
-HAPPENED = {"refused": "was refused", "gated": "failed a gate", "crashed": "crashed", "missed": "missed a run"}
+Kind = Literal["refused", "gated", "failed", "crashed", "missed"]
+HAPPENED = {
+    "refused": "was refused",
+    "gated": "failed a gate",
+    "failed": "failed",
+    "crashed": "crashed",
+    "missed": "missed a run",
+}
 KEPT = re.compile(r"kept:([0-9a-f]{32})")
 RETRIES = 2
 
@@ -77,14 +84,9 @@ def on_error(keys: Mapping[str, Any], run_id: str | None = None) -> Iterator[Non
     try:
         yield
     except Exception as error:
-        kind: Kind = "crashed"
-        if isinstance(error, InputError):
-            kind = "refused"
-        elif isinstance(error, GateError):
-            kind = "gated"
         is_recorded = run_id is not None and (folder("runs") / run_id).exists()
         text = shareable(error) + (f"\nRun {run_id}" if is_recorded else "")
-        send(targets_of(keys), title_of(keys), kind, text)
+        send(targets_of(keys), title_of(keys), failure_of(error), text)
         raise
 
 

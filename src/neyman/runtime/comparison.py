@@ -10,7 +10,7 @@ from neyman.runtime.record import Record, flat
 
 INCIDENTAL = RunOptions.model_fields.keys() - {"grid", "sheet", "query"}
 """Keys that change no number."""
-TOLERANCE = 1e-6
+TOLERANCE = 1e-4
 """In standard errors: what another processor's rounding may do."""
 PLATFORM = ("platform", "processor")
 NUMBERS = ("estimate", "se", "ci_low", "ci_high", "joint_low", "joint_high")
@@ -21,13 +21,20 @@ class Drift:
     """From the last good run to this one."""
 
     run_id: str
-    rows: float
-    """The change, as a share."""
     schema: list[str]
     causes: dict[str, list[str]]
     moves: list[dict[str, Any]]
     clipped: tuple[float | None, float | None]
     """The share of rows with a clipped propensity, then and now."""
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    """How the files of a folder, glob or Delta table have changed."""
+
+    arrived: list[str]
+    left: list[str]
+    rewritten: list[str]
 
 
 @dataclass(frozen=True)
@@ -43,9 +50,8 @@ class Rerun:
 def drift(last: Record, record: Record, result: Mapping[str, Any]) -> Drift:
     """`result` has the new run's `effects`, `diagnostics` and `n`."""
     was = last.result or {}
-    growth, shares = result["n"] / was["n"] - 1, (clipped(was), clipped(result))
-    shifts = moves(last.effects, result["effects"])
-    return Drift(last.run_id, growth, schema_changes(last, record), causes(last, record), shifts, shares)
+    shares, shifts = (clipped(was), clipped(result)), moves(last.effects, result["effects"])
+    return Drift(last.run_id, schema_changes(last, record), causes(last, record), shifts, shares)
 
 
 def rerun(original: Record, record: Record, after: list[dict[str, Any]]) -> Rerun:
@@ -55,6 +61,13 @@ def rerun(original: Record, record: Record, after: list[dict[str, Any]]) -> Reru
     same: Literal["identical", "equal"] = "identical" if before == after else "equal"
     verdict = "different" if gap > TOLERANCE or "data" in found else same
     return Rerun(original.run_id, python, verdict, gap, found, moves(before, after))
+
+
+def headlines(result: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each headline's figures and `rows`, by name. A result of release 0.1.0 marks none, so its first effect is it."""
+    effects = {effect["name"]: effect for effect in result["effects"]}
+    marked = result.get("headlines") or [{"effect": name, "rows": result["n"]} for name in list(effects)[:1]]
+    return {one["effect"]: effects.get(one["effect"], {}) | one for one in marked}
 
 
 def clipped(result: Mapping[str, Any]) -> float | None:

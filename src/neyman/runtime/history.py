@@ -1,16 +1,18 @@
-"""Past runs: finding, listing and deleting them."""
+"""The runs in this home: finding, listing and deleting them."""
 
-import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from neyman.errors import InputError, suggest
-from neyman.runtime import cache, snapshots, tracking
+from neyman.runtime import cache, good_runs, snapshots
 from neyman.runtime import record as records
-from neyman.runtime.home import folder, write_whole
+from neyman.runtime.home import folder
+from neyman.runtime.places import Place
 from neyman.runtime.record import Record
-from neyman.sample import digest
+
+INDEXED = ".complete"
+"""Marks an index that has every good run. Without it, as in a home of release 0.1.0, the records are read again."""
 
 
 def run_ids() -> list[str]:
@@ -18,41 +20,42 @@ def run_ids() -> list[str]:
     return sorted((path.parent.name for path in folder("runs").glob("*/record.json")), reverse=True)
 
 
-def local_id(given: str) -> str | None:
-    """The local run that `given` names: its id, a unique beginning or end of it, or `last`."""
-    known = run_ids()
+def named_by(given: str, known: Sequence[str]) -> str | None:
+    """The one of these ids, the newest first, that `given` is, begins or ends. `last` is the newest."""
     found = known[:1] if given == "last" else [one for one in known if one.startswith(given) or one.endswith(given)]
     if len(found) > 1:
         raise InputError(f"'{given}' could be any of {len(found)} runs. {suggest('', found, most=5)}")
     return found[0] if found else None
 
 
-def find(given: str) -> Record:
-    """A verified record, by our id or MLflow's, from this home or else from the tracking server."""
-    if run_id := local_id(given):
-        record = records.read(run_id)
-        record.verify_outputs()
-        return record
-    if re.fullmatch(r"[0-9a-f]{32}|\d{8}-\d{6}-[0-9a-f]+", given) and (tracked := tracking.fetch(given)):
-        return find(tracked.run_id) if records.path_of(tracked.run_id).exists() else tracked
-    raise InputError(f"There is no run '{given}', here or in MLflow. `neyman runs` lists them.")
-
-
-def readable() -> Iterator[Record]:
-    """Every local run whose record is intact, the newest first."""
-    for run_id in run_ids():
-        with suppress(InputError):
-            yield records.read(run_id)
-
-
-def last_good(name: str) -> Record | None:
+def record(run_id: str) -> Record | None:
     with suppress(FileNotFoundError):
-        return records.read((folder("last-good") / digest(name)).read_text())
+        return records.read(run_id)
     return None
 
 
+def readable() -> Iterator[Record]:
+    """Every run whose record is intact, the newest first."""
+    for run_id in run_ids():
+        with suppress(InputError, FileNotFoundError):
+            yield records.read(run_id)
+
+
+def entries(name: str) -> list[good_runs.Entry]:
+    """The good runs of that name."""
+    return good_runs.entries(_index(), name)
+
+
 def mark_good(record: Record) -> None:
-    write_whole(folder("last-good") / digest(record.name), record.run_id.encode())
+    good_runs.add(_home(), record)
+
+
+def index_again() -> None:
+    for one in readable():
+        if one.is_good:
+            mark_good(one)
+    (folder(good_runs.FOLDER) / INDEXED).touch()
+    shutil.rmtree(folder() / "last-good", ignore_errors=True)  # the index of release 0.1.0
 
 
 def delete(run_ids: list[str]) -> None:
@@ -64,9 +67,14 @@ def delete(run_ids: list[str]) -> None:
         snapshots.release(run_id)
         shutil.rmtree(records.path_of(run_id).parent)
     snapshots.sweep(now=True)
-    for pointer in folder("last-good").iterdir():  # fall back on the good run before a deleted one
-        if pointer.read_text() in run_ids:
-            pointer.unlink()
-            good = (one for one in readable() if one.status == "finished" and not one.rerun_of)
-            if earlier := next((one for one in good if digest(one.name) == pointer.name), None):
-                mark_good(earlier)
+    good_runs.remove(_index(), set(run_ids))
+
+
+def _index() -> Place:
+    if not (folder(good_runs.FOLDER) / INDEXED).exists():
+        index_again()
+    return _home()
+
+
+def _home() -> Place:
+    return Place(str(folder()))

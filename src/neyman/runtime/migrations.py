@@ -10,7 +10,7 @@ from neyman.spec import Spec
 
 SCHEDULE_TAG, FORMAT_TAG = "neyman", f"neyman.format:{FORMAT}"
 """On each schedule and its flow runs. One that lacks the second is of format 1."""
-OF_THIS_MACHINE = ("out", "origin", "executor", "gates", "sheet", "query")
+OF_THIS_MACHINE = ("out", "history", "origin", "executor", "gates", "accept", "on_failure", "sheet", "query")
 
 
 def current_spec(record: Record) -> dict[str, Any]:

@@ -1,26 +1,87 @@
-"""Copying a good run's outputs to the folder that the user asked for."""
+"""`out`, which holds the files of one run. `result.json` comes last, and lists the others with their SHA-256.
 
-import os
-import shutil
+While files are being replaced a journal names them, so that a later run can tell ours from the user's.
+"""
+
+import hashlib
+import json
+import re
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from neyman.errors import InputError
-from neyman.runtime.home import drafted
+from neyman.runtime.home import folder, locked
+from neyman.runtime.places import Place
+from neyman.sample import digest
+
+RESULT, JOURNAL = "result.json", ".neyman-publishing"
+UNLISTED = (
+    "predictions.parquet",
+    "influence.parquet",
+    "cate.parquet",
+    "replications.parquet",
+    "forest.npz",
+    "tree.svg",
+)
+"""What release 0.1.0, whose `result.json` lists no files, may have left."""
+DRAFT = re.compile(r"\.(?P<of>.+)\.[0-9a-f]{32}")
 
 
-def require_writable(out: str | None) -> None:
-    """Before the run, so that a wrong folder costs no time."""
-    if out is not None:
-        nearest = next(path for path in (Path(out).absolute(), *Path(out).absolute().parents) if path.exists())
-        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-            raise InputError(f"out: Cannot write to '{out}': '{nearest}' is not a folder that you may write to.")
+def checksums(files: Iterable[Path]) -> dict[str, str]:
+    found = {}
+    for path in files:
+        with path.open("rb") as stream:
+            found[path.name] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return found
 
 
-def copy_outputs(folder: Path, names: Iterable[str], out: Path) -> None:
-    """No file is replaced until all are copied, and `result.json` comes last, for whoever waits for it."""
-    out.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as drafts:
-        for name in ("result.json", "report.html", *names):
-            shutil.copyfile(folder / name, drafts.enter_context(drafted(out / name)))
+def published(out: Place, name: str = RESULT) -> dict[str, Any] | None:
+    """The result that is there, if it is one of ours."""
+    result = _parsed(out.read(name))
+    return result if isinstance(result, dict) and "run_id" in result else None
+
+
+def require_no_other_result(out: Place) -> None:
+    if (found := _parsed(out.read(RESULT))) is not None and not (isinstance(found, dict) and "run_id" in found):
+        raise InputError(
+            f"out: '{out.url}' has a {RESULT} that Neyman did not write. Move it, or choose another `out`."
+        )
+
+
+def is_unfinished(out: Place) -> bool:
+    return JOURNAL in out.names()
+
+
+def listed_files(run_folder: Path) -> list[str]:
+    return _plain_names(json.loads((run_folder / RESULT).read_bytes()).get("files", ()))
+
+
+def publish(run_folder: Path, out: Place) -> None:
+    names = listed_files(run_folder)
+    with locked(folder("publishing") / digest(out.url)):
+        earlier = published(out)
+        ours = {*names, *_plain_names(_parsed(out.read(JOURNAL)))}
+        ours.update(_plain_names(earlier.get("files", UNLISTED)) if earlier else ())
+        out.write(JOURNAL, json.dumps(sorted(ours)).encode())
+        out.upload({name: run_folder / name for name in names})
+        for name in out.names():
+            is_draft = (draft := DRAFT.fullmatch(name)) and draft["of"] in {*ours, RESULT, JOURNAL}
+            if is_draft or (name in ours and name not in names):
+                out.remove(name)
+        out.write(RESULT, run_folder / RESULT)
+        out.remove(JOURNAL)
+
+
+def _parsed(content: bytes | None) -> Any:
+    with suppress(ValueError):
+        return json.loads(content or b"")
+    return None
+
+
+def _plain_names(names: Any) -> list[str]:
+    """Others can write to `out`, so a name that is read there must not lead out of it."""
+    if not isinstance(names, dict | list | tuple):
+        return []
+    return [name for name in names if isinstance(name, str) and re.fullmatch(r"\w[\w.-]*", name)]

@@ -4,11 +4,14 @@
 digest of each output.
 """
 
+import getpass
 import hashlib
 import json
+import os
 import secrets
+import time
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -16,12 +19,15 @@ import xxhash
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json, to_json
 
-from neyman.errors import InputError
+from neyman.errors import GateError, InputError
 from neyman.runtime.home import folder, write_whole
 from neyman.sample import Reading
 
 FORMAT = 2
 Status = Literal["running", "finished", "gated", "refused", "failed", "crashed"]
+RUN_ID = r"\d{8}-\d{6}-[0-9a-f]+"
+FEED_FILE = "feed.json"
+"""Beside the record. A file's name can hold a cell, so this is never sent to MLflow."""
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 
 
@@ -41,6 +47,26 @@ class Fit(Part):
     """Its entries in the cache."""
 
 
+class Feed(Part):
+    """The source's rows before any filter, in the columns used. Their order does not count."""
+
+    rows: int
+    digest: str
+
+
+class Series(Part):
+    """What the runs of one name must share to be compared with each other."""
+
+    specification: str
+    """A digest of the keys that can change a number."""
+    source: str
+    """With `{date}` not filled in."""
+    project: str | None
+    """The folder of the analysis file, or else the one that the run was started in."""
+    day: date
+    """The day that `{date}` stood for, or else the day of the run."""
+
+
 class Data(Part):
     source: str
     fingerprint: str
@@ -51,6 +77,7 @@ class Data(Part):
     """A column that is not listed holds numbers."""
     readings: dict[str, Reading] = {}
     """Of each column that is not plain numbers. Levels are cells, so they are in the snapshot and the fingerprint."""
+    feed: Feed | None = None
 
     @property
     def all_types(self) -> dict[str, str]:
@@ -78,6 +105,10 @@ class Record(Part):
     """A digest of Neyman's source."""
     prefect_flow_run_id: str | None = None
     rerun_of: str | None = None
+    user: str | None = None
+    series: Series | None = None
+    accepted: list[str] = []
+    """The failed gates that the spec's `accept` overruled."""
     fits: list[Fit] = []
     result: dict[str, Any] | None = None
     files: dict[FileName, str] = {}
@@ -94,6 +125,20 @@ class Record(Part):
     @property
     def effects(self) -> list[dict[str, Any]]:
         return self.result["effects"] if self.result else []
+
+    @property
+    def is_good(self) -> bool:
+        """Whether it is a result in its own right, which later runs may be compared with."""
+        return self.status == "finished" and self.data is not None and not self.rerun_of
+
+    def provenance(self) -> dict[str, Any]:
+        """As much of the record as a later run needs to compare itself with this one."""
+        kept = {"run_id", "name", "method", "started", "spec", "data", "versions", "code", "user", "series", "accepted"}
+        return self.model_dump(mode="json", include=kept)
+
+    def end(self, status: Status, error: str = "") -> None:
+        self.status, self.error, self.ended = status, error, time.time()
+        self.save()
 
     def save(self) -> None:
         outputs = (path for path in self.folder.glob("[!.]*") if path.name != "record.json" and path.is_file())
@@ -124,6 +169,31 @@ class Record(Part):
 def new_run_id() -> str:
     """Ids sort by time."""
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"[:-3] + secrets.token_hex(3)
+
+
+def failure_of(error: BaseException) -> Literal["refused", "gated", "failed"]:
+    if isinstance(error, GateError):
+        return "gated"
+    return "refused" if isinstance(error, InputError) else "failed"
+
+
+def status_of(status: str, is_rerun: bool, is_accepted: bool) -> str:
+    """As a list of runs shows it."""
+    if is_rerun:
+        return f"{status} (rerun)"
+    return f"{status} (accepted)" if is_accepted else status
+
+
+def current_user() -> str:
+    """The name that a team's MLflow knows, or else the system's. A container's user may have only a number."""
+    try:
+        return os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
+    except (KeyError, OSError):
+        return f"user {os.getuid()}"
+
+
+def time_of(run_id: str) -> float:
+    return datetime.strptime(run_id[:15], "%Y%m%d-%H%M%S").replace(tzinfo=UTC).timestamp()
 
 
 def path_of(run_id: str) -> Path:

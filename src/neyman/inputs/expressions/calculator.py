@@ -53,7 +53,7 @@ class Calculator:
     """The length of a period, once a lag has needed it."""
 
     def add(self, name: str, cells: Cells, style: Style, labelled: Labelled | None = None) -> None:
-        self._given[name], self._labelled[name], self.rows = (cells, style), labelled, len(cells)
+        self._given[name], self._labelled[name] = (cells, style), labelled
         self._terms.pop(name, None)
 
     @property

@@ -1,6 +1,7 @@
 """Parquet, Feather and Delta, of which only the columns asked for are read."""
 
 from collections.abc import Sequence
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -55,7 +56,8 @@ def delta(url: str) -> Stored:
         in_order = {"datafusion.execution.target_partitions": 1}
         return list(pa.table(table.scan([names[j] for j in positions], session_config=in_order)).columns)
 
-    return Stored(names, read, Spelling())
+    files = {unquote(action): "" for action in pa.table(table.get_add_actions())["path"].to_pylist()}
+    return Stored(names, read, Spelling(), files=files)
 
 
 def _names(schema: pa.Schema) -> list[str]:

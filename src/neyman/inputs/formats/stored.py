@@ -4,7 +4,7 @@ import datetime
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from importlib import import_module
 from types import ModuleType, NoneType
@@ -30,6 +30,7 @@ class Stored:
     spelling: Spelling
     rows: int | None = None
     """Given only by a format that can read some columns without passing through the others."""
+    files: Mapping[str, str] = field(default_factory=dict)
 
 
 def optional(module: str, extra: str) -> ModuleType:
