@@ -145,5 +145,5 @@ def _checked(keys: dict[str, object], *, local: bool) -> Spec:
     if literal:  # a variable need only be set where the run is, and a mistake would otherwise show on the day
         alerts.require_usable(literal)
     if not data or (local and spec.dated(datetime.now(UTC)).run.data == data):
-        prepare(data, keys)
+        prepare(data, keys | {"on_failure": literal})
     return spec
