@@ -83,7 +83,9 @@ def on_error(keys: Mapping[str, Any], run_id: str | None = None) -> Iterator[Non
     """Send an alert if the block raises. It has only what may be shared of the error."""
     try:
         yield
-    except Exception as error:
+    except KeyboardInterrupt:  # whoever pressed Ctrl-C knows
+        raise
+    except BaseException as error:  # such as Prefect makes of SIGTERM
         is_recorded = run_id is not None and (folder("runs") / run_id).exists()
         text = shareable(error) + (f"\nRun {run_id}" if is_recorded else "")
         send(targets_of(keys), title_of(keys), failure_of(error), text)
