@@ -34,8 +34,8 @@ def dask_runner(cluster: str, workers: int) -> Iterator[Any]:
         "silence_logs": logging.CRITICAL,
         "env": telemetry.OFF | {"PREFECT_LOGGING_LEVEL": "CRITICAL"},
     }
-    logging.getLogger("prefect.task_runner.dask").setLevel(logging.WARNING)
-    with DaskTaskRunner(cluster_kwargs=local) if cluster == "dask" else DaskTaskRunner(address=cluster) as runner:
+    runner = DaskTaskRunner(cluster_kwargs=local) if cluster == "dask" else DaskTaskRunner(address=cluster)
+    with _quiet("prefect.task_runner.dask"), _quiet("distributed"), runner:
         try:
             runner.client.wait_for_workers(1, timeout=WORKER_SECONDS)
         except TimeoutError:
@@ -43,3 +43,15 @@ def dask_runner(cluster: str, workers: int) -> Iterator[Any]:
         except OSError:
             raise ConnectionError(f"executor: The Dask scheduler at {cluster} does not answer.") from None
         yield runner
+
+
+@contextmanager
+def _quiet(name: str) -> Iterator[None]:
+    """Dask's lines for each connection would bury the result."""
+    logger = logging.getLogger(name)
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

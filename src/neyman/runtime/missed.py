@@ -32,7 +32,7 @@ def review(
         kept = owed.still_to_run(keys) if catch_up else []
         skipped = sorted(set(owed.times) - set(kept))
         _carry_out(client, deployment, owed, kept)
-        if owed.times or deployments.is_paused(deployment) or _is_stale(book, now):
+        if owed.times or deployment.paused or _is_stale(book, now):  # Prefect does not date that kind of pause
             book.reviewed_until = now
 
         reports = []
