@@ -8,8 +8,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from neyman.errors import counted
 from neyman.options import without_credentials
-from neyman.runtime import server, tracking
+from neyman.runtime import mlflow_outbox, server, tracking
 from neyman.runtime.mlflow_address import destination
 from neyman.runtime.mlflow_ui import mlflow_ui
 
@@ -45,13 +46,15 @@ def ui(*, browser: Annotated[bool, Parameter(show_default=False)] = True) -> Non
 
 def sync() -> None:
     """Send every unsent run record to MLflow, and wait."""
-    waiting, where = len(tracking.unsent()), without_credentials(destination())
+    where = without_credentials(destination())
     try:
-        tracking.sync()
-    except Exception as error:
-        said = without_credentials(str(error))
-        sys.exit(f"Error: {len(tracking.unsent())} records are kept for later. {where} said: {said}")
-    print(f"{where} is up to date; {waiting} sent.")
+        sent = tracking.sync()
+    except ConnectionError as error:
+        sys.exit(f"Error: {error} The outbox keeps {counted(len(mlflow_outbox.unsent()), 'record')} for later.")
+    tracking.report(most=None)
+    if rejected := mlflow_outbox.rejections():
+        sys.exit(f"Error: {where} lacks {counted(len(rejected), 'record')}; {sent} sent.")
+    print(f"{where} is up to date; {sent} sent.")
 
 
 def stop() -> None:

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import IO
 from uuid import uuid4
 
+from neyman.runtime import filesystem
+
 
 def folder(*parts: str) -> Path:
     """A folder in the home, which is created private to the user."""
@@ -35,10 +37,30 @@ def write_whole(path: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
+def lockable(path: Path) -> Path:
+    """Where to keep a lock or a database: at `path`, unless that is in a home whose filesystem has no locks."""
+    home = folder()
+    if filesystem.has_locks(home) or not path.is_relative_to(home):
+        return path
+    moved = filesystem.stand_in(home) / path.relative_to(home)
+    moved.parent.mkdir(parents=True, exist_ok=True)
+    return moved
+
+
+def lockable_folder(*parts: str) -> Path:
+    (place := lockable(folder(*parts))).mkdir(exist_ok=True)
+    return place
+
+
+def open_lock(path: Path) -> IO[str]:
+    """The file, ready for `taken`. NFS shares a lock only among readers, and gives all of it only to a writer."""
+    return lockable(path).open("a+")
+
+
 @contextmanager
 def locked(path: Path, kind: int = fcntl.LOCK_EX) -> Iterator[IO[str]]:
     """Wait for the file's lock, and hold it until the block ends."""
-    with path.open("a") as lock:
+    with open_lock(path) as lock:
         fcntl.flock(lock, kind)
         yield lock
 
@@ -47,6 +69,6 @@ def taken(lock: IO[str], kind: int = fcntl.LOCK_EX) -> bool:
     """Whether another holds the file's lock. If not, the caller now does, until it closes the file or dies."""
     try:
         fcntl.flock(lock, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
+    except (BlockingIOError, PermissionError):  # a byte-range lock may refuse with either
         return True
     return False

@@ -6,15 +6,19 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from neyman.options import without_credentials
-from neyman.runtime.home import folder
+from neyman.runtime.home import folder, lockable
 
 SQLITE = "sqlite:///"
 DATABASE_PORTS = {"postgresql": 5432, "mysql": 3306, "mssql": 1433}
 PROBE_SECONDS = 3
 
 
+def embedded_database() -> Path:
+    return lockable(folder() / "mlflow.db")
+
+
 def embedded_store() -> str:
-    return f"{SQLITE}{folder() / 'mlflow.db'}"
+    return f"{SQLITE}{embedded_database()}"
 
 
 def destination() -> str:

@@ -10,12 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, ViewType
 from mlflow.exceptions import MlflowException
 
 from neyman.errors import InputError
+from neyman.runtime import mlflow_database, telemetry
 from neyman.runtime import record as records
 from neyman.runtime.home import folder
 from neyman.runtime.mlflow_address import destination, embedded_store
@@ -26,9 +26,17 @@ SHARED_FILES = ("record.json", "result.json", "report.html")
 RUN_ID, SEAL = "neyman.run_id", "neyman.seal"
 
 
-@cache
 def client(uri: str) -> MlflowClient:
-    with FileLock(folder() / "mlflow.lock"):  # concurrent migrations of a new store crash
+    if uri == embedded_store():
+        mlflow_database.prepare()
+    return _client(uri)
+
+
+@cache
+def _client(uri: str) -> MlflowClient:
+    # A pooled connection would go on using a database that has been set aside.
+    unpooled = {"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool"} if uri == embedded_store() else {}
+    with mlflow_database.lock(), telemetry.environment(unpooled):  # concurrent migrations of a new store crash
         return MlflowClient(uri)
 
 

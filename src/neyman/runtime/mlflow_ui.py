@@ -18,8 +18,9 @@ def mlflow_ui() -> Iterator[str]:
     """Serve it until the block ends, and yield its address."""
     from neyman.runtime.mlflow_runs import client
 
-    client(destination())  # creates a new store under its lock
     tracking.sync()
+    client(destination())  # creates or migrates the store under its lock
+    tracking.report()
     port, log = free_port(5000), folder() / "mlflow-ui.log"
     command = python("mlflow", "server", "--host", "127.0.0.1", "--port", port, "--workers", 1)
     settings = {"MLFLOW_BACKEND_STORE_URI": destination(), "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}

@@ -4,13 +4,14 @@ import fcntl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from neyman.errors import InputError
 from neyman.options import without_credentials
 from neyman.runtime import record as records
-from neyman.runtime import server, tracking
-from neyman.runtime.home import drafted, folder, taken
+from neyman.runtime import server, server_folder, tracking
+from neyman.runtime.home import drafted, lockable_folder, open_lock, taken
 from neyman.runtime.record import Record
 from neyman.sample import digest
 
@@ -18,23 +19,32 @@ RUN_TAG = "neyman.run_id:{}"
 """On each flow run, from its creation."""
 
 
+@dataclass(frozen=True)
+class Mark:
+    path: Path
+
+    def unlink(self) -> None:
+        """A mark that was lost meanwhile must not fail its run."""
+        self.path.unlink(missing_ok=True)
+
+
 @contextmanager
-def marked(run_id: str, *, orchestrated: bool) -> Iterator[Path]:
+def marked(run_id: str, *, orchestrated: bool) -> Iterator[Mark]:
     """Tidies, then yields the mark, which the run removes once it has ended in good order."""
     tidy(orchestrated=orchestrated)
     mark = _marks(orchestrated) / run_id
     with drafted(mark) as draft:
-        lock = draft.open("w")
+        lock = open_lock(draft)
         fcntl.flock(lock, fcntl.LOCK_EX)
     with lock:
-        yield mark
+        yield Mark(mark)
 
 
 def tidy(*, orchestrated: bool) -> None:
     """End the killed runs: the inline ones, or those of the Prefect server in use."""
     settled = False
     for mark in _marks(orchestrated).glob("[!.]*"):
-        with suppress(FileNotFoundError), mark.open() as lock:
+        with suppress(FileNotFoundError), mark.open("r+") as lock:
             if taken(lock) or not mark.exists():
                 continue
             record = _ended(mark.name)
@@ -76,8 +86,10 @@ def _ended(run_id: str) -> Record | None:
 
 def _marks(orchestrated: bool) -> Path:
     if not orchestrated:
-        return folder("active", "inline")
+        return lockable_folder("active", "inline")
     from prefect.settings import get_current_settings
 
     url = get_current_settings().api.url or ""
-    return folder("active", "local" if server.is_local(url) else digest(without_credentials(url)))
+    if not server.is_local(url):
+        return lockable_folder("active", digest(without_credentials(url)))
+    return lockable_folder("active", server_folder.chosen().name.replace("server", "local", 1))

@@ -1,29 +1,28 @@
 """The local Prefect server: started on demand, on loopback, with a password, and shared by a user's runs.
 
-Two locks, which the system releases when their holders die, carry all the state. The server's processes hold
-`alive`. Every run holds a share of `lease`, and the watchdog needs all of it to stop an idle server.
+Every run holds a share of the lock `lease`, and the watchdog needs all of it to stop an idle server. The server's
+processes hold the lock `alive`, which tells other hosts that its database is in use.
 """
 
 import fcntl
-import json
 import os
 import secrets
-import signal
+import shutil
 import socket
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+from subprocess import run
 from threading import Event, Thread
 
-from filelock import FileLock
-
-from neyman.runtime import telemetry
-from neyman.runtime.home import folder, locked, taken, write_whole
+from neyman.runtime import databases, server_folder, server_processes, telemetry
+from neyman.runtime.home import folder, locked
 from neyman.runtime.processes import detach, python
+from neyman.runtime.server_processes import Server
 
 IDLE_MINUTES = 30
 START_SECONDS = 300
@@ -31,31 +30,18 @@ FLUSH_SECONDS = 2.5
 """The server records tasks in batches, once a second."""
 INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "TZ", "PYTHONPATH", "LD_LIBRARY_PATH")
 """The server outlives its first caller, so it must not keep that caller's credentials."""
-
-
-@dataclass(frozen=True)
-class Server:
-    port: int
-    login: str
-    """user:password"""
-    versions: str
-    group: int = 0
-    """The process group of the server and its watchdog."""
-
-    @property
-    def url(self) -> str:
-        return f"http://127.0.0.1:{self.port}"
+DATABASE = "prefect.db"
 
 
 @contextmanager
 def running() -> Iterator[Server]:
     """The server, started if need be and again if it is killed, and kept alive until the block ends."""
-    place, done = folder("server"), Event()
+    place, done = server_folder.chosen(), Event()
 
     def revive() -> None:
         while not done.wait(1):
             with suppress(OSError):
-                if not _alive(place):
+                if server_processes.live(place) is None:
                     _ensure(place)
 
     with locked(place / "lease", fcntl.LOCK_SH) as lease:
@@ -63,6 +49,10 @@ def running() -> Iterator[Server]:
             server = _ensure(place)
             Thread(target=revive, daemon=True).start()
             yield server
+        except ConnectionError:  # the cause may be damage too deep in the database for a glance to find
+            with server_folder.lock(place):
+                _stop_if_damaged(place)
+            raise
         finally:
             done.set()
             os.utime(lease.fileno())
@@ -70,17 +60,22 @@ def running() -> Iterator[Server]:
 
 def current() -> Server | None:
     """The server that was last started, which may have ended."""
-    return _known(folder() / "server")
+    if not (folder() / "server").is_dir():
+        return None
+    place = server_folder.chosen()
+    return server_processes.noted(place) or server_processes.live(place)
 
 
 def stop() -> bool:
-    """Stop the server; whether there was one."""
-    place = folder("server")
-    with FileLock(place / "start.lock"):
-        if not _alive(place):
+    """Stop this host's server; whether there was one."""
+    place = server_folder.chosen()
+    with server_folder.lock(place):
+        if not server_processes.find(place):
             return False
-        time.sleep(max(0.0, min(FLUSH_SECONDS, FLUSH_SECONDS - (time.time() - (place / "lease").stat().st_mtime))))
-        _kill(place)
+        with suppress(FileNotFoundError):
+            time.sleep(max(0.0, min(FLUSH_SECONDS, FLUSH_SECONDS - (time.time() - (place / "lease").stat().st_mtime))))
+        _stop_if_damaged(place, databases.GLANCE_SECONDS)
+        server_processes.end(place)
         return True
 
 
@@ -99,12 +94,43 @@ def free_port(preferred: int = 0) -> int:
 
 
 def _ensure(place: Path) -> Server:
-    with FileLock(place / "start.lock"):
-        server = _known(place)
-        if server and _alive(place) and server.versions == _versions() and answers(server.port):
+    with server_folder.lock(place):
+        _stop_if_damaged(place, databases.GLANCE_SECONDS)
+        server = server_processes.live(place)
+        if server and server.versions == _versions() and databases.is_open(place / DATABASE) and answers(server.port):
+            server_processes.note(place, server)
             return server
-        _kill(place)
-        return _start(place, server)
+        server_processes.end(place)
+        if server_folder.is_held(place):
+            raise ConnectionError(f"Another host has just started a Prefect server in {place}. Try again.")
+        _prepare_files(place)
+        return _start(place, server or server_processes.noted(place))
+
+
+def _stop_if_damaged(place: Path, seconds: float | None = None) -> None:
+    """A server that ended in good order would copy a damaged write-ahead log into a database that may be sound."""
+    if databases.is_open(place / DATABASE) and databases.is_damaged(place / DATABASE, seconds):
+        server_processes.end(place, gently=False)
+
+
+def _prepare_files(place: Path) -> None:
+    database = place / DATABASE
+    shutil.rmtree(place / "ui", ignore_errors=True)  # Prefect copies its interface there again
+    if databases.is_damaged(database):
+        print(
+            f"Prefect's database was damaged, and is kept as {databases.set_aside(database)}. A new one replaces it. "
+            "Your runs are intact, but any schedules must be made again with `neyman schedule`.",
+            file=sys.stderr,
+        )
+    if not database.exists():
+        databases.note_version(database, "prefect")  # the server creates it
+    elif not databases.is_current(database, "prefect"):
+        backup = databases.back_up(database)
+        print(f"Migrating Prefect's database to version {version('prefect')}. Its backup is {backup}.", file=sys.stderr)
+        with databases.migrating(database, "prefect") as copy:
+            address = {"PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{copy}"}
+            command = python("prefect", "server", "database", "upgrade", "--yes")
+            run(command, cwd=place, env=_inherited(place) | address, check=True, capture_output=True)
 
 
 def _start(place: Path, last: Server | None) -> Server:
@@ -113,29 +139,34 @@ def _start(place: Path, last: Server | None) -> Server:
     print(f"Starting a Prefect server at 127.0.0.1:{server.port}, until idle or `neyman stop`.", file=sys.stderr)
     log, idle_seconds = place / "server.log", float(os.environ.get("NEYMAN_IDLE_MINUTES", IDLE_MINUTES)) * 60
     with locked(place / "alive") as alive:
-        command = python("neyman.runtime.watchdog", alive.fileno(), server.port, idle_seconds)
+        command = python(server_processes.WATCHDOG, alive.fileno(), server.port, idle_seconds)
         watchdog = detach(command, log, cwd=place, env=_environment(place, server), pass_fds=[alive.fileno()])
     server = replace(server, group=watchdog.pid)
-    write_whole(place / "server.json", json.dumps(asdict(server)).encode())
+    server_processes.note(place, server)
     deadline = time.monotonic() + START_SECONDS
     while not answers(server.port):
-        if not _alive(place) or time.monotonic() > deadline:
-            _kill(place)
+        if watchdog.returncode is not None or time.monotonic() > deadline:
+            server_processes.end(place)
             raise ConnectionError(f"The local Prefect server did not start; see {log}. `--inline` needs none.")
         time.sleep(0.05)
     return server
 
 
+def _inherited(place: Path) -> dict[str, str]:
+    return (
+        {key: os.environ[key] for key in INHERITED if key in os.environ} | telemetry.OFF | {"PREFECT_HOME": str(place)}
+    )
+
+
 def _environment(place: Path, server: Server) -> dict[str, str]:
     return {
-        **{key: os.environ[key] for key in INHERITED if key in os.environ},
-        **telemetry.OFF,
+        **_inherited(place),
+        server_processes.DESCRIPTION: server.to_json(),
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
         # On SQLite these two stall flows for seconds. Automations are for a team's own server.
         "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
         "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
-        "PREFECT_HOME": str(place),
         "PREFECT_API_URL": f"{server.url}/api",
         "PREFECT_SERVER_API_AUTH_STRING": server.login,
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": server.url,
@@ -148,29 +179,6 @@ def _environment(place: Path, server: Server) -> dict[str, str]:
 def answers(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def _alive(place: Path) -> bool:
-    """Askers share the lock, so that two of them do not take each other for the server."""
-    with (place / "alive").open("a") as alive:
-        return taken(alive, fcntl.LOCK_SH)
-
-
-def _kill(place: Path) -> None:
-    """While `alive` is held its process group exists, so the id cannot have passed to a stranger."""
-    server, deadline = _known(place), time.monotonic() + 10
-    for order in (signal.SIGTERM, signal.SIGKILL):
-        if server and _alive(place):
-            with suppress(ProcessLookupError):
-                os.killpg(server.group, order)
-        while _alive(place) and time.monotonic() < deadline:
-            time.sleep(0.05)
-        deadline += 5
-
-
-def _known(place: Path) -> Server | None:
-    path = place / "server.json"
-    return Server(**json.loads(path.read_bytes())) if path.exists() else None
 
 
 def _versions() -> str:

@@ -6,16 +6,17 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from hashlib import sha256
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
+from neyman.errors import counted
 from neyman.options import without_credentials
-from neyman.runtime import telemetry
-from neyman.runtime.home import folder, taken
+from neyman.runtime import mlflow_database, mlflow_outbox, telemetry
+from neyman.runtime.databases import GLANCE_SECONDS
+from neyman.runtime.home import lockable, open_lock, taken
 from neyman.runtime.mlflow_address import destination, reachable
+from neyman.runtime.mlflow_outbox import outbox, unsent
 from neyman.runtime.processes import detach, python
 
 if TYPE_CHECKING:
@@ -31,80 +32,110 @@ IMPATIENT = {
 PATIENCE_SECONDS = 600
 
 
-def outbox() -> Path:
-    """Each destination has its own, so that a record goes only where its run meant it to."""
-    return folder("outbox", sha256(without_credentials(destination()).encode()).hexdigest()[:16])
-
-
-def unsent() -> list[str]:
-    return sorted(mark.stem for mark in outbox().glob("*.unsent"))
-
-
 @contextmanager
 def posting(run_id: str) -> Iterator[None]:
-    """Post the run when the block ends, and say so if the tracking server, tried meanwhile, is down."""
+    """Post the run when the block ends. Say if MLflow, tried meanwhile, is down, or has rejected earlier runs."""
     with ThreadPoolExecutor(1) as pool:
         up = pool.submit(reachable)
+        pool.submit(mlflow_database.mend, GLANCE_SECONDS)  # if this fails the writer does too, and keeps the reason
         try:
             yield
         finally:
+            pool.shutdown()
             post(run_id)
+            report()
             if not up.result():
-                where = without_credentials(destination())
                 advice = "The record is kept, and is sent by a later run or `neyman sync`."
-                print(f"MLflow at {where} does not answer. {advice}", file=sys.stderr)
+                print(f"{_no_answer()} {advice}", file=sys.stderr)
 
 
 def post(run_id: str) -> None:
-    (outbox() / f"{run_id}.unsent").touch()
+    mlflow_outbox.add(run_id)
     detach(python(__name__), outbox() / "writer.log", "ab")
+
+
+def report(most: int | None = 3) -> None:
+    """Say what writers have found: news of the home's database once, and the newest rejections while they last."""
+    for notice in mlflow_outbox.take_notices():
+        print(notice, file=sys.stderr)
+    rejected = sorted(mlflow_outbox.rejections().items(), reverse=True)
+    for run_id, reason in rejected[:most]:
+        print(f"MLflow did not take run {run_id}: {reason}", file=sys.stderr)
+    if rejected:
+        waiting = counted(len(rejected), "rejected record")
+        print(f"The outbox keeps {waiting}. `neyman sync` tries again; `neyman delete RUN` gives up.", file=sys.stderr)
 
 
 def fetch(run_id: str) -> "Record | None":
     """A run's record from the tracking server, by our id or MLflow's."""
     with telemetry.environment(telemetry.OFF | IMPATIENT):
+        from mlflow.exceptions import MlflowException
+
         from neyman.runtime.mlflow_runs import download
 
         if not reachable():
-            raise ConnectionError(f"MLflow at {without_credentials(destination())} does not answer.")
-        return download(run_id)
-
-
-def sync(*, wait: bool = True) -> None:
-    """Send every unsent record. Without `wait`, leave them to a busy writer."""
-    # A writer looks again after it lets go of the lock, so no mark is missed by one that found it taken.
-    while unsent():
+            raise ConnectionError(_no_answer())
         try:
-            with FileLock(outbox() / "writer.lock", timeout=-1 if wait else 0):
-                _send(unsent())
+            return download(run_id)
+        except MlflowException as error:
+            raise OSError(f"MLflow did not give the record of run {run_id}: {mlflow_outbox.reason(error)}") from None
+
+
+def sync(*, wait: bool = True) -> int:
+    """Offer each unsent record once, and count those sent. Without `wait`, leave them to a busy writer.
+
+    A rejected record stays in the outbox with the reason. Only a server that does not answer raises an error.
+    """
+    mlflow_database.mend()
+    offered: set[str] = set()
+    # A writer looks again after it lets go of the lock, so no mark is missed by one that found it taken.
+    while waiting := set(unsent()) - offered:
+        try:
+            with FileLock(lockable(outbox() / "writer.lock"), timeout=-1 if wait else 0):
+                _send(waiting.intersection(unsent()))
         except Timeout:
             break
+        offered |= waiting
+    return len(offered.difference(unsent()))
 
 
-def _send(run_ids: list[str]) -> None:
-    """A record that the server rejects does not hold up the others; the first such error is raised at the end."""
-    errors = []
+def _send(run_ids: set[str]) -> None:
+    if not run_ids:
+        return
     with telemetry.environment(telemetry.OFF | IMPATIENT):
-        for run_id in run_ids:
-            from neyman.runtime.mlflow_runs import send
+        from neyman.runtime.mlflow_runs import client, send
 
+        try:
+            client(destination())
+        except Exception as error:
+            _keep(run_ids, error)
+            return
+        rejected = run_ids.intersection(mlflow_outbox.rejections())
+        for run_id in [*sorted(run_ids - rejected), *sorted(rejected)]:
             try:
-                if (folder("runs") / run_id / "record.json").exists():
+                if mlflow_outbox.has_record(run_id):
                     send(run_id)
-                (outbox() / f"{run_id}.unsent").unlink()
+                mlflow_outbox.remove(run_id)
             except Exception as error:
-                if not reachable():
-                    raise
-                errors.append(error)
-    if errors:
-        raise errors[0]
+                _keep({run_id}, error)
+
+
+def _keep(run_ids: set[str], error: Exception) -> None:
+    if not reachable():
+        raise ConnectionError(_no_answer()) from None
+    for run_id in run_ids:
+        mlflow_outbox.reject(run_id, error)
+
+
+def _no_answer() -> str:
+    return f"MLflow at {without_credentials(destination())} does not answer."
 
 
 def _write_in_background() -> None:
     """If the server is down, one writer waits a while for it."""
     place = outbox()
     if not reachable():
-        with (place / "waiting.lock").open("a") as lock:
+        with open_lock(place / "waiting.lock") as lock:
             deadline = 0 if taken(lock) else time.monotonic() + PATIENCE_SECONDS
             while not reachable():
                 if time.monotonic() > deadline or not any(place.glob("*.unsent")):
@@ -118,4 +149,4 @@ if __name__ == "__main__":
     try:
         _write_in_background()
     except Exception as error:
-        sys.exit(without_credentials(f"{type(error).__name__}: {error}"))
+        sys.exit(mlflow_outbox.reason(error))

@@ -13,17 +13,27 @@ from neyman.runtime.processes import python
 
 def watch(alive: int, port: int, idle_seconds: float) -> None:
     server = Popen(python("prefect", "server", "start", "--host", "127.0.0.1", "--port", port), pass_fds=[alive])
-    with Path("lease").open() as lease:
-        while server.poll() is None:
-            state = os.fstat(lease.fileno())
-            home_deleted = state.st_nlink == 0
-            if home_deleted or (time.time() - state.st_mtime > idle_seconds and not taken(lease)):
-                server.terminate()
-                with suppress(TimeoutExpired):
-                    server.wait(15)
-                server.kill()
-            with suppress(TimeoutExpired):
-                server.wait(min(5.0, idle_seconds))
+    while server.poll() is None:
+        with suppress(OSError):  # a network filesystem may be back at the next look
+            _stop_if_unwanted(server, idle_seconds)
+        with suppress(TimeoutExpired):
+            server.wait(min(5.0, idle_seconds))
+
+
+def _stop_if_unwanted(server: Popen[bytes], idle_seconds: float) -> None:
+    if not Path("lease").exists() and not Path("server.json").exists():  # the home was deleted
+        _stop(server)
+        return
+    with Path("lease").open("a+") as lease:  # afresh, since it may have been replaced
+        if time.time() - os.fstat(lease.fileno()).st_mtime > idle_seconds and not taken(lease):
+            _stop(server)
+
+
+def _stop(server: Popen[bytes]) -> None:
+    server.terminate()
+    with suppress(TimeoutExpired):
+        server.wait(15)
+    server.kill()
 
 
 if __name__ == "__main__":
