@@ -15,6 +15,7 @@ from neyman.runtime.home import drafted
 from neyman.runtime.record import Record, path_of
 
 DATA = "data.parquet"
+OUTPUTS = ("record.json", "result.json", "report.html")
 MOST_RECORD_BYTES = 200_000_000
 
 
@@ -29,9 +30,11 @@ def write(record: Record, path: Path, *, with_data: bool) -> None:
             f"Run {record.run_id} has no snapshot. Export it with `--no-data`, "
             "or rerun it with `--data` and export that run."
         )
+    if missing := [name for name in OUTPUTS if not (record.folder / name).exists()]:
+        raise InputError(f"Run {record.run_id} has lost {' and '.join(missing)}. Rerun it, and export that run.")
     YAML().dump(migrations.as_analysis_file(record.spec) | {"data": DATA}, text := io.StringIO())
     with drafted(path) as draft, ZipFile(draft, "w", ZIP_DEFLATED) as archive:
-        for name in ("record.json", "result.json", "report.html"):
+        for name in OUTPUTS:
             archive.write(record.folder / name, name)
         archive.writestr("analysis.yaml", text.getvalue())
         archive.writestr("requirements.txt", "\n".join(record.requirements) + "\n")

@@ -4,17 +4,19 @@ Whoever changes a database here holds its lock.
 """
 
 import re
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from subprocess import CalledProcessError
 from tempfile import TemporaryDirectory
 
 from neyman.runtime.home import drafted, write_whole
-from neyman.runtime.versions import libraries
 
 GLANCE_SECONDS = 0.02
 """How long a run looks for damage. Writers and starting servers read the whole database."""
@@ -39,14 +41,26 @@ def is_damaged(path: Path, seconds: float | None = None) -> bool:
                 database.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
             return bool(database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",))
     except sqlite3.DatabaseError as error:
-        return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in DAMAGE
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)
+        return code & 0xFF in DAMAGE or code == sqlite3.SQLITE_IOERR_SHORT_READ  # a write-ahead log that was cut
     except UnicodeDecodeError:  # SQLite's complaint quotes the damaged bytes
         return True
+
+
+def is_lost(path: Path) -> bool:
+    return not path.exists() and _noted_version(path) is not None
 
 
 def is_open(path: Path) -> bool:
     """Whether a database in WAL mode has all the files that it has while it is in use."""
     return all(Path(f"{path}{ending}").exists() for ending in ("", "-wal", "-shm"))
+
+
+def checkpoint(path: Path) -> None:
+    """Empty the write-ahead log into the database, if that needs no waiting, so that losing the log loses nothing."""
+    if is_open(path) and Path(f"{path}-wal").stat().st_size and not is_damaged(path, GLANCE_SECONDS):
+        with suppress(sqlite3.Error), _connected(path, seconds=0) as database:
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def set_aside(path: Path) -> Path:
@@ -83,6 +97,8 @@ def back_up(path: Path) -> Path:
 @contextmanager
 def migrating(path: Path, library: str) -> Iterator[Path]:
     """A copy for the library's command to migrate or create. Only if that succeeds does the database change."""
+    for abandoned in path.parent.glob(".migrating-*"):  # by a migration that was killed
+        shutil.rmtree(abandoned, ignore_errors=True)
     try:
         with TemporaryDirectory(prefix=".migrating-", dir=path.parent, ignore_cleanup_errors=True) as scratch:
             copy = Path(scratch) / path.name
@@ -117,8 +133,9 @@ def _explained(failure: CalledProcessError, path: Path, library: str) -> str:
     )
 
 
+@cache
 def _installed(library: str) -> str:
-    return libraries(library)[library]
+    return version(library)
 
 
 def _noted_version(path: Path) -> str | None:

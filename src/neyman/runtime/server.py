@@ -104,7 +104,9 @@ def _ensure(place: Path) -> Server:
         if server_folder.is_held(place):
             raise ConnectionError(f"Another host has just started a Prefect server in {place}. Try again.")
         _prepare_files(place)
-        return _start(place, server or server_processes.noted(place))
+        server = _start(place, server or server_processes.noted(place))
+        databases.note_version(place / DATABASE, "prefect")
+        return server
 
 
 def _stop_if_damaged(place: Path, seconds: float | None = None) -> None:
@@ -116,15 +118,14 @@ def _stop_if_damaged(place: Path, seconds: float | None = None) -> None:
 def _prepare_files(place: Path) -> None:
     database = place / DATABASE
     shutil.rmtree(place / "ui", ignore_errors=True)  # Prefect copies its interface there again
+    loss = "Your runs are intact, but any schedules must be made again with `neyman schedule`."
     if databases.is_damaged(database):
-        print(
-            f"Prefect's database was damaged, and is kept as {databases.set_aside(database)}. A new one replaces it. "
-            "Your runs are intact, but any schedules must be made again with `neyman schedule`.",
-            file=sys.stderr,
-        )
-    if not database.exists():
-        databases.note_version(database, "prefect")  # the server creates it
-    elif not databases.is_current(database, "prefect"):
+        aside = databases.set_aside(database)
+        print(f"Prefect's database was damaged, and is kept as {aside}. {loss}", file=sys.stderr)
+    elif databases.is_lost(database):
+        databases.set_aside(database)  # its write-ahead log may be left
+        print(f"Prefect's database, {database}, is gone. {loss}", file=sys.stderr)
+    elif database.exists() and not databases.is_current(database, "prefect"):
         backup = databases.back_up(database)
         print(f"Migrating Prefect's database to version {version('prefect')}. Its backup is {backup}.", file=sys.stderr)
         with databases.migrating(database, "prefect") as copy:

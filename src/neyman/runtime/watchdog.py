@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from subprocess import Popen, TimeoutExpired
 
+from neyman.runtime import databases
 from neyman.runtime.home import taken
 from neyman.runtime.processes import python
 
@@ -15,17 +16,21 @@ def watch(alive: int, port: int, idle_seconds: float) -> None:
     server = Popen(python("prefect", "server", "start", "--host", "127.0.0.1", "--port", port), pass_fds=[alive])
     while server.poll() is None:
         with suppress(OSError):  # a network filesystem may be back at the next look
-            _stop_if_unwanted(server, idle_seconds)
+            _tend(server, idle_seconds)
         with suppress(TimeoutExpired):
             server.wait(min(5.0, idle_seconds))
 
 
-def _stop_if_unwanted(server: Popen[bytes], idle_seconds: float) -> None:
+def _tend(server: Popen[bytes], idle_seconds: float) -> None:
+    """Between runs, secure what the server has written, and stop it if it is idle."""
     if not Path("lease").exists() and not Path("server.json").exists():  # the home was deleted
         _stop(server)
         return
     with Path("lease").open("a+") as lease:  # afresh, since it may have been replaced
-        if time.time() - os.fstat(lease.fileno()).st_mtime > idle_seconds and not taken(lease):
+        if taken(lease):
+            return
+        databases.checkpoint(Path("prefect.db").absolute())
+        if time.time() - os.fstat(lease.fileno()).st_mtime > idle_seconds:
             _stop(server)
 
 
