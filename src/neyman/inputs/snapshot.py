@@ -1,7 +1,7 @@
 """A snapshot: the source's columns as they were read, in Arrow files named by their content, and a list of them.
 
-Runs share the files that they have in common. Format 1. A listing that has a checksum names each part by the digest
-of the file's bytes; those of release 0.1.0 have none.
+Runs share the files that they have in common. Format 1. The listing and the parts carry checksums, except those that
+release 0.1.0 wrote.
 """
 
 import json
@@ -9,17 +9,18 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import xxhash
 
 from neyman.errors import InputError
+from neyman.inputs import snapshot_parts
 from neyman.inputs.cells import Cells, label
 from neyman.inputs.source import Source, as_cells
 from neyman.runtime import checksummed
-from neyman.runtime.home import drafted, folder, write_whole
+from neyman.runtime.home import folder, write_whole
 from neyman.sample import digest
 
 SPELLING = ("typed", "decimal", "one_mark")
@@ -32,8 +33,9 @@ class Snapshot:
 
     def __init__(self, source: Source, writer: Executor) -> None:
         self._original, self._writer, self._folder = source, writer, folder("snapshots")
+        self._columns: dict[str, dict[str, Any]] = {}
         self._waiting: list[tuple[str, pa.Array | np.ndarray]] = []
-        self._parts: list[tuple[Sequence[str], Future[str]]] = []
+        self._writes: list[Future[None]] = []
         self._bytes = 0
 
     @property
@@ -42,12 +44,10 @@ class Snapshot:
 
     def finish(self) -> Path:
         self._flush()
-        columns: dict[str, dict[str, str | int]] = {}
-        for names, writing in self._parts:
-            part = writing.result()
-            columns |= {name: {"name": name, "part": part, "position": j} for j, name in enumerate(names)}
+        for write in self._writes:
+            write.result()
         about = {key: getattr(self._original, key) for key in (*SPELLING, "names")}
-        listing = checksummed.encode({"format": 1, **about, "columns": list(columns.values())})
+        listing = checksummed.encode({"format": 1, **about, "columns": list(self._columns.values())})
         write_whole(path := self._folder / f"{digest(listing)}.snapshot", listing)
         return path
 
@@ -63,46 +63,10 @@ class Snapshot:
     def _flush(self) -> None:
         if self._waiting:
             names, arrays = zip(*self._waiting, strict=True)
-            self._parts.append((names, self._writer.submit(_keep, self._folder, arrays)))
+            part = f"{digest(*map(_content, arrays))}.arrow"
+            self._writes.append(self._writer.submit(snapshot_parts.keep, self._folder / part, arrays))
+            self._columns |= {name: {"name": name, "part": part, "position": j} for j, name in enumerate(names)}
             self._waiting, self._bytes = [], 0
-
-
-def _keep(place: Path, arrays: Sequence[pa.Array | np.ndarray]) -> str:
-    """The name of the part that holds the arrays. It is written unless it is there already, and intact."""
-    table = pa.table(list(arrays), names=[str(position) for position in range(len(arrays))])
-    packing = None if set(table.schema.types) == {pa.float64()} else "lz4"  # floats do not compress
-    options = pa.ipc.IpcWriteOptions(compression=packing)
-    with pa.ipc.new_file(sink := pa.BufferOutputStream(), table.schema, options=options) as file:
-        file.write_table(table.unify_dictionaries())
-    content = sink.getvalue()
-    path = place / _name(content)
-    if path.exists() and _mapped(path).equals(content):
-        path.touch()  # where locks cannot protect a part that is in use, its age does
-    else:
-        with drafted(path) as draft:
-            draft.write_bytes(content)
-    return path.name
-
-
-def _name(content: pa.Buffer) -> str:
-    return f"{xxhash.xxh3_128_hexdigest(content)}.arrow"
-
-
-def _mapped(path: Path) -> pa.Buffer:
-    with pa.memory_map(str(path)) as file:
-        return file.read_buffer()
-
-
-def _read_part(path: Path, *, named_by_digest: bool) -> pa.Table:
-    content = _mapped(path)
-    if named_by_digest and _name(content) != path.name:
-        raise ValueError("The part does not match its name.")
-    try:
-        table = pa.ipc.open_file(content).read_all()
-        table.validate(full=not named_by_digest)
-    except (OSError, pa.ArrowException) as error:  # the file is in memory, so neither is a fault of the disk
-        raise ValueError("The part is no Arrow file.") from error
-    return table
 
 
 def as_table(path: Path) -> pa.Table:
@@ -126,7 +90,7 @@ def _table(path: Path) -> pa.Table:
     if listing["format"] != 1:
         raise InputError(f"The snapshot '{path}' has format {listing['format']}. Upgrade Neyman to read it.")
     files = {column["part"] for column in listing["columns"]}
-    parts = {file: _read_part(path.with_name(file), named_by_digest="checksum" in listing) for file in files}
+    parts = {file: snapshot_parts.read(path.with_name(file), needs_checksum="checksum" in listing) for file in files}
     columns = {column["name"]: parts[column["part"]].column(column["position"]) for column in listing["columns"]}
     unread = pa.nulls(max(map(len, columns.values())))
     return pa.table(
@@ -149,3 +113,12 @@ def _array(series: pd.Series) -> pa.Array:
     return pa.array(
         series.astype(object).map(label, na_action="ignore").astype("str")
     )  # mixed cells are read as text anyway
+
+
+def _content(array: pa.Array | np.ndarray) -> np.ndarray:
+    if isinstance(array, np.ndarray):
+        return array
+    table, sink = pa.table([array], names=["column"]), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as stream:
+        stream.write_table(table)
+    return np.frombuffer(sink.getvalue(), np.uint8)
