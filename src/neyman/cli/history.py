@@ -11,7 +11,7 @@ from cyclopts import Parameter
 from neyman.cli.flags import AsJson, History, Switch, history_url
 from neyman.errors import InputError, counted
 from neyman.report import tables, terminal, words
-from neyman.runtime import comparison, feed, lookup, reconcile, snapshots, team, tracking
+from neyman.runtime import comparison, feed, lookup, mlflow_outbox, reconcile, snapshots, team, tracking
 from neyman.runtime import history as home_runs
 from neyman.runtime import record as records
 from neyman.runtime.history_store import HistoryStore
@@ -34,6 +34,7 @@ def runs(name: str | None = None, /, *, limit: int = 20, history: History = None
         print(json.dumps(rows, indent=1))
     else:
         terminal.show(terminal.table(rows) if rows else "There are no runs yet.")
+    tracking.report()
 
 
 def show(
@@ -83,6 +84,7 @@ def _describe(record: Record, *, verified: bool) -> None:
         "file": f"{file}, modified" if origin and origin["modified"] else file,
         "data": data and f"{data.source}, {data.rows:,} rows, fingerprint {data.fingerprint}",
         "snapshot": "kept" if snapshots.claimed(record.run_id) else "none in this home",
+        "rejected": mlflow_outbox.rejections().get(record.run_id),
         "history": record.spec.get("history"),
         "rerun of": record.rerun_of,
         "versions": ", ".join(f"{name} {version}" for name, version in record.versions.items()),
@@ -163,12 +165,12 @@ def delete(
     if not runs and older_than is None:
         raise InputError("Give the runs' ids, or --older-than DAYS.")
     store = HistoryStore(url) if (url := history_url(history)) else None
-    local, stored = home_runs.run_ids(), store.run_ids() if store else []
+    local, stored = home_runs.folders(), store.run_ids() if store else []
     known = sorted({*local, *stored}, reverse=True)
     chosen = {home_runs.named_by(run, known) or lookup.find(run).record.run_id for run in runs}
     if older_than is not None:
         cutoff = time.time() - older_than * 86_400
-        chosen.update(one for one in local if records.path_of(one).stat().st_mtime < cutoff)
+        chosen.update(one for one in home_runs.run_ids() if records.path_of(one).stat().st_mtime < cutoff)
         chosen.update(one for one in stored if records.time_of(one) < cutoff)
     home_runs.delete([one for one in local if one in chosen])
     if store:

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from neyman.errors import InputError, suggest
 from neyman.runtime import cache, good_runs, snapshots
@@ -18,6 +19,11 @@ INDEXED = ".complete"
 def run_ids() -> list[str]:
     """The newest first."""
     return sorted((path.parent.name for path in folder("runs").glob("*/record.json")), reverse=True)
+
+
+def folders() -> list[str]:
+    """The ids of all that can be deleted, also runs that have lost their records. The newest first."""
+    return sorted((path.name for path in folder("runs").glob("[!.]*") if any(path.iterdir())), reverse=True)
 
 
 def named_by(given: str, known: Sequence[str]) -> str | None:
@@ -61,13 +67,19 @@ def index_again() -> None:
 def delete(run_ids: list[str]) -> None:
     """The runs' folders, their cached fits, and whatever of their snapshots no other run shares."""
     for run_id in run_ids:
-        with suppress(InputError):
+        with suppress(InputError, FileNotFoundError):
             for key in (key for fit in records.read(run_id).fits for key in fit.keys):
                 cache.forget(key)
         snapshots.release(run_id)
-        shutil.rmtree(records.path_of(run_id).parent)
+        shutil.rmtree(records.path_of(run_id).parent, onerror=_unless_open_on_nfs)
     snapshots.sweep(now=True)
     good_runs.remove(_index(), set(run_ids))
+
+
+def _unless_open_on_nfs(_operation: object, path: str, failure: tuple[object, BaseException, object]) -> None:
+    """NFS keeps a removed file that is still open under another name, and with it its folder."""
+    if not (Path(path).name.startswith(".nfs") or any(Path(path).glob(".nfs*"))):
+        raise failure[1]
 
 
 def _index() -> Place:

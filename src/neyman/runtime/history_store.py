@@ -4,7 +4,6 @@
 folder harms no other run, and two machines need no lock.
 """
 
-import json
 import re
 import time
 from pathlib import Path
@@ -46,7 +45,7 @@ class HistoryStore:
             names += outputs.listed_files(record.folder)
         files = {f"{inside}/{name}": record.folder / name for name in names}
         if snapshot := snapshots.claimed(record.run_id):
-            parts = {column["part"] for column in json.loads(snapshot.read_bytes())["columns"]}
+            parts = snapshots.parts_of(snapshot)
             files |= {f"{inside}/snapshot/{name}": snapshot.with_name(name) for name in (*parts, snapshot.name)}
             if days := record.spec.get("snapshot_days"):
                 self.place.write(f"expiring/{round(record.started + days * 86_400)}_{record.run_id}", b"")

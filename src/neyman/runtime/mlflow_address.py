@@ -41,3 +41,7 @@ def reachable() -> bool:
     except Exception:
         return False
     return True
+
+
+def no_answer() -> str:
+    return f"MLflow at {without_credentials(destination())} does not answer."

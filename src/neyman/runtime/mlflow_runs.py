@@ -14,7 +14,6 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, ViewType
 from mlflow.exceptions import MlflowException
 
-from neyman.errors import InputError
 from neyman.runtime import mlflow_database, telemetry
 from neyman.runtime import record as records
 from neyman.runtime.home import folder
@@ -87,22 +86,6 @@ def send(run_id: str) -> None:
     mlflow.set_terminated(parent, "FINISHED" if record.status == "finished" else "FAILED", ended)
 
 
-def download(run_id: str) -> Record | None:
-    """The record that a parent run holds, checked against the seal in its tag."""
-    mlflow = client(destination())
-    places = [found.experiment_id for found in mlflow.search_experiments(max_results=50_000)]
-    field = f"tags.`{RUN_ID}`" if "-" in run_id else "attributes.run_id"
-    runs = mlflow.search_runs(places, f"{field} = '{run_id}'") if places else []
-    if not runs or SEAL not in runs[0].data.tags:
-        return None
-    with TemporaryDirectory() as place:
-        content = Path(mlflow.download_artifacts(runs[0].info.run_id, "record.json", place)).read_bytes()
-    record = Record.parse(content, f"run {run_id} in MLflow")
-    if record.seal != runs[0].data.tags[SEAL]:
-        raise InputError(f"The record of run {run_id} in MLflow was altered: it does not match the tag {SEAL}.")
-    return record
-
-
 def _register(mlflow: MlflowClient, record: Record, run: str) -> None:
     """For `register_as`, add a pyfunc model of the forest's own file, with no pickle, unless this run has one."""
     name, forest = record.spec.get("register_as"), record.folder / "forest.npz"
@@ -129,6 +112,10 @@ def _tags(record: Record) -> dict[str, str]:
     optional = {
         "neyman.error": record.error,
         "neyman.rerun_of": record.rerun_of,
+        "neyman.accepted": " ".join(record.accepted),
+        "neyman.specification": record.series and record.series.specification,
+        "neyman.day": record.series and record.series.day.isoformat(),
+        "mlflow.user": record.user,
         "mlflow.source.git.commit": (record.spec.get("origin") or {}).get("commit"),
         "neyman.estimand": (record.result or {}).get("estimand"),
         "prefect.flow_run_id": record.prefect_flow_run_id,

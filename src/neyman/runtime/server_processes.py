@@ -17,7 +17,7 @@ from neyman.runtime import checksummed
 from neyman.runtime.home import write_whole
 
 if TYPE_CHECKING:
-    from psutil import Process  # type: ignore[import-untyped]
+    from psutil import Process
 
 WATCHDOG = "neyman.runtime.watchdog"
 COMMANDS = (f" -P -m {WATCHDOG} ", " -P -m prefect server start ")

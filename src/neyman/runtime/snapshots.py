@@ -42,7 +42,7 @@ def in_use() -> AbstractContextManager[object]:
 def claim(run_id: str, snapshot: Path, days: float | None) -> None:
     until = None if days is None else time.time() + days * DAY_SECONDS
     folder("runs", run_id)
-    _write(run_id, Claim(snapshot.name, until, _parts(snapshot)))
+    _write(run_id, Claim(snapshot.name, until, parts_of(snapshot)))
 
 
 def claimed(run_id: str) -> Path | None:
@@ -98,7 +98,7 @@ def _completed(old: Claim) -> Claim | None:
     """Without a checksum, a part that is not there is the only sign that the listing is damaged."""
     place = folder("snapshots")
     with suppress(*UNREADABLE):
-        parts = _parts(place / old.snapshot)
+        parts = parts_of(place / old.snapshot)
         if all((place / part).exists() for part in parts):
             return replace(old, parts=parts)
     return None
@@ -115,7 +115,7 @@ def _remove_all_but(wanted: set[str]) -> None:
         path.unlink(missing_ok=True)
 
 
-def _parts(snapshot: Path) -> list[str]:
+def parts_of(snapshot: Path) -> list[str]:
     return sorted({column["part"] for column in checksummed.decode(snapshot.read_bytes())["columns"]})
 
 

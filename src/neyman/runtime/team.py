@@ -9,10 +9,9 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from neyman.errors import InputError, StorageError
-from neyman.options import without_credentials
-from neyman.runtime import telemetry, tracking
+from neyman.runtime import mlflow_outbox, telemetry, tracking
 from neyman.runtime.good_runs import Entry
-from neyman.runtime.mlflow_address import destination, embedded_store, reachable
+from neyman.runtime.mlflow_address import destination, embedded_store, no_answer, reachable
 from neyman.runtime.record import Record, status_of
 
 if TYPE_CHECKING:
@@ -90,9 +89,8 @@ def _search(condition: str, name: str | None = None, limit: int = MOST_RUNS) -> 
 
 @contextmanager
 def _client() -> Iterator["MlflowClient"]:
-    where = without_credentials(destination())
     if not reachable():
-        raise StorageError(f"MLflow at {where} does not answer.")
+        raise StorageError(no_answer())
     with telemetry.environment(telemetry.OFF | tracking.IMPATIENT):
         from mlflow.exceptions import MlflowException  # slow to import
 
@@ -101,4 +99,4 @@ def _client() -> Iterator["MlflowClient"]:
         try:
             yield client(destination())
         except MlflowException as error:
-            raise StorageError(f"MLflow at {where} said: {without_credentials(str(error))}") from None
+            raise StorageError(f"MLflow's runs cannot be read. {mlflow_outbox.reason(error)}") from None

@@ -6,21 +6,16 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from neyman.errors import counted
-from neyman.options import without_credentials
 from neyman.runtime import mlflow_database, mlflow_outbox, telemetry
 from neyman.runtime.databases import GLANCE_SECONDS
 from neyman.runtime.home import lockable, open_lock, taken
-from neyman.runtime.mlflow_address import destination, reachable
+from neyman.runtime.mlflow_address import destination, no_answer, reachable
 from neyman.runtime.mlflow_outbox import outbox, unsent
 from neyman.runtime.processes import detach, python
-
-if TYPE_CHECKING:
-    from neyman.runtime.record import Record
 
 IMPATIENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
@@ -46,7 +41,7 @@ def posting(run_id: str) -> Iterator[None]:
             report()
             if not up.result():
                 advice = "The record is kept, and is sent by a later run or `neyman sync`."
-                print(f"{_no_answer()} {advice}", file=sys.stderr)
+                print(f"{no_answer()} {advice}", file=sys.stderr)
 
 
 def post(run_id: str) -> None:
@@ -64,21 +59,6 @@ def report(most: int | None = 3) -> None:
     if rejected:
         waiting = counted(len(rejected), "rejected record")
         print(f"The outbox keeps {waiting}. `neyman sync` tries again; `neyman delete RUN` gives up.", file=sys.stderr)
-
-
-def fetch(run_id: str) -> "Record | None":
-    """A run's record from the tracking server, by our id or MLflow's."""
-    with telemetry.environment(telemetry.OFF | IMPATIENT):
-        from mlflow.exceptions import MlflowException
-
-        from neyman.runtime.mlflow_runs import download
-
-        if not reachable():
-            raise ConnectionError(_no_answer())
-        try:
-            return download(run_id)
-        except MlflowException as error:
-            raise OSError(f"MLflow did not give the record of run {run_id}: {mlflow_outbox.reason(error)}") from None
 
 
 def sync(*, wait: bool = True) -> int:
@@ -122,13 +102,9 @@ def _send(run_ids: set[str]) -> None:
 
 def _keep(run_ids: set[str], error: Exception) -> None:
     if not reachable():
-        raise ConnectionError(_no_answer()) from None
+        raise ConnectionError(no_answer()) from None
     for run_id in run_ids:
         mlflow_outbox.reject(run_id, error)
-
-
-def _no_answer() -> str:
-    return f"MLflow at {without_credentials(destination())} does not answer."
 
 
 def _write_in_background() -> None:
