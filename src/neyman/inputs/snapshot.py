@@ -1,6 +1,7 @@
 """A snapshot: the source's columns as they were read, in Arrow files named by their content, and a list of them.
 
-Runs share the files that they have in common. Format 1.
+Runs share the files that they have in common. Format 1. The listing and the parts carry checksums, except those that
+release 0.1.0 wrote.
 """
 
 import json
@@ -13,12 +14,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pydantic_core import to_json
 
 from neyman.errors import InputError
+from neyman.inputs import snapshot_parts
 from neyman.inputs.cells import Cells, label
 from neyman.inputs.source import Source, as_cells
-from neyman.runtime.home import drafted, folder, write_whole
+from neyman.runtime import checksummed
+from neyman.runtime.home import folder, write_whole
 from neyman.sample import digest
 
 SPELLING = ("typed", "decimal", "one_mark")
@@ -45,7 +47,7 @@ class Snapshot:
         for write in self._writes:
             write.result()
         about = {key: getattr(self._original, key) for key in (*SPELLING, "names")}
-        listing = to_json({"format": 1, **about, "columns": list(self._columns.values())})
+        listing = checksummed.encode({"format": 1, **about, "columns": list(self._columns.values())})
         write_whole(path := self._folder / f"{digest(listing)}.snapshot", listing)
         return path
 
@@ -62,18 +64,9 @@ class Snapshot:
         if self._waiting:
             names, arrays = zip(*self._waiting, strict=True)
             part = f"{digest(*map(_content, arrays))}.arrow"
-            if not (self._folder / part).exists():
-                self._writes.append(self._writer.submit(_write, self._folder / part, arrays))
+            self._writes.append(self._writer.submit(snapshot_parts.keep, self._folder / part, arrays))
             self._columns |= {name: {"name": name, "part": part, "position": j} for j, name in enumerate(names)}
             self._waiting, self._bytes = [], 0
-
-
-def _write(path: Path, arrays: Sequence[pa.Array | np.ndarray]) -> None:
-    table = pa.table(list(arrays), names=[str(position) for position in range(len(arrays))])
-    packing = None if set(table.schema.types) == {pa.float64()} else "lz4"  # floats do not compress
-    options = pa.ipc.IpcWriteOptions(compression=packing)
-    with drafted(path) as draft, pa.ipc.new_file(str(draft), table.schema, options=options) as file:
-        file.write_table(table.unify_dictionaries())
 
 
 def as_table(path: Path) -> pa.Table:
@@ -81,11 +74,23 @@ def as_table(path: Path) -> pa.Table:
 
     The source's other columns are there but empty, so that globs, `exclude` and graphs mean what they did.
     """
-    listing = json.loads(path.read_bytes())
+    try:
+        return _table(path)
+    except InputError:
+        raise
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        raise InputError(
+            f"The snapshot '{path}' is damaged or incomplete. Rerun with `--data` and your copy of the data; "
+            "its fingerprint is checked."
+        ) from None
+
+
+def _table(path: Path) -> pa.Table:
+    listing = checksummed.decode(path.read_bytes())
     if listing["format"] != 1:
         raise InputError(f"The snapshot '{path}' has format {listing['format']}. Upgrade Neyman to read it.")
     files = {column["part"] for column in listing["columns"]}
-    parts = {file: pa.ipc.open_file(pa.memory_map(str(path.with_name(file)))).read_all() for file in files}
+    parts = {file: snapshot_parts.read(path.with_name(file), needs_checksum="checksum" in listing) for file in files}
     columns = {column["name"]: parts[column["part"]].column(column["position"]) for column in listing["columns"]}
     unread = pa.nulls(max(map(len, columns.values())))
     return pa.table(
