@@ -106,7 +106,7 @@ def test_secrets_and_one_off_keys_never_reach_prefect(client, schedule, monkeypa
     assert "`$NAME`" in schedule("--pool", "team", on_failure=[webhook[0]])[2]
     for key in ("out", "history"):
         assert f"{key}: Prefect stores" in schedule("--set", f"{key}=sftp://me:hunter2@127.0.0.1/latest")[2]
-    assert "accept: It is for one run" in schedule(accept="known", gates={"min_rows": 1})[2]
+    assert "accept: It is for one run" in schedule("--set", "accept=known", gates={"min_rows": 1})[2]
     assert schedule("--out", "memory://bucket/{date}", on_failure=[webhook[0]])[0] == 0
     (stored,) = deployments.every(client)
     assert deployments.spec_of(stored)["out"] == "memory://bucket/{date}"
