@@ -90,15 +90,14 @@ def _run(spec: dict[str, Any], plan: Callable[[dict[str, Any]], Work]) -> Result
     try:
         with ExitStack() as stack:
             mode = handover.mode if handover else Mode()
-            if handover is None:
-                stack.enter_context(sentinel.watched(spec, mode.run_id))
-            work = handover.work if handover else plan(spec)
             # A tagged task asks the server for a concurrency slot before it starts, so our tags stay on the flow.
             stack.enter_context(TagsContext(current_tags=TagsContext.get().current_tags - {*_tags(spec, mode)}))
             if handover is None:
+                stack.enter_context(sentinel.watched(spec, mode.run_id))
                 stack.callback(stack.enter_context(reconcile.marked(mode.run_id, orchestrated=True)).unlink)
                 with get_client(sync_client=True) as client:
                     client.update_flow_run(flow_run.id, tags=[*flow_run.tags, *_tags(spec, mode)])
+            work = handover.work if handover else plan(spec)
             executor = PrefectExecutor(spec.get("executor") or "threads", stack)
             outcome: Result | Exception = work(replace(mode, executor=executor, flow_run_id=flow_run.id))
     except Exception as error:

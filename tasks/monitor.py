@@ -8,7 +8,7 @@ from neyman.evidence.regression import Adjustment
 from neyman.options.production import Gates
 from neyman.report import runs
 from neyman.report.content import Details, Findings
-from neyman.runtime import baseline, comparison, feed, gates, snapshots, trend
+from neyman.runtime import baseline, comparison, feed, gates, requirements, snapshots, trend
 from neyman.runtime.lookup import FOLDER_OF_A_RUN, Found
 from neyman.runtime.record import Record
 from neyman.spec import Spec
@@ -67,4 +67,4 @@ def judge_rerun(findings: Findings, record: Record, original: Record) -> Details
         arguments = [data]
     elif not snapshots.claimed(original.run_id):
         arguments += ["--data", data]
-    return runs.rerun(found, pins, arguments)
+    return runs.rerun(found, pins, arguments, requirements.caveat(original.requirements))

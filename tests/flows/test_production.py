@@ -99,12 +99,12 @@ def test_a_killed_run_is_resumed_and_left_running_nowhere(confounded, home, tmp_
     confounded(seed=9).to_parquet(tmp_path / "data.parquet")
     keys = KEYS | {"name": "killed", "repeats": 30, "learner": "ols"}
     (tmp_path / "a.yaml").write_text(json.dumps(keys | {"data": "data.parquet"}))
-    before = len(list(home.glob("cache/*/*")))
+    before = len(list(home.glob("cache/*/[!.]*")))
     with background("-m", "neyman", "run", tmp_path / "a.yaml") as process:
         eventually(lambda: len(list(home.glob("cache/*/*"))) > before + 10)
         process.kill()
     (killed,) = runs_of("killed")
-    stored = sum(not path.suffix for path in home.glob("cache/*/*")) - before
+    stored = len(list(home.glob("cache/*/[!.]*"))) - before
     resumed = neyman.run(tmp_path / "a.yaml")
     assert resumed.fits == {"computed": 120 - stored, "cached": stored}
     assert resumed.effects.equals(neyman.run(tmp_path / "a.yaml", inline=True, cache=False).effects)

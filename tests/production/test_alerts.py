@@ -16,10 +16,11 @@ import neyman
 from neyman.runtime import alerts, server
 
 
-def test_a_good_run_sends_nothing_and_stores_no_url(analysis, webhook, here):
+def test_a_good_run_sends_nothing_and_stores_no_url(analysis, webhook, here, caplog):
     neyman.run(analysis(on_failure=webhook.url, out="out", history="history"), inline=True)
     written = [path for folder in ("home", "out", "history") for path in (here / folder).rglob("*") if path.is_file()]
     assert not webhook.alerts and not any(b"hush" in path.read_bytes() for path in written)
+    assert "hush" not in caplog.text
 
 
 @pytest.mark.parametrize(

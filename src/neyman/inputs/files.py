@@ -48,7 +48,7 @@ def read_yaml(file: str | Path) -> dict[str, Any]:
 
 def read_analysis(file: str | Path) -> dict[str, Any]:
     """`read_yaml`, with the file's place in git."""
-    from neyman.runtime import migrations, requirements
+    from neyman.runtime import checkout, migrations
 
     keys, path = read_yaml(file), Path(file).expanduser().absolute()
     if "designs" in keys:
@@ -57,7 +57,7 @@ def read_analysis(file: str | Path) -> dict[str, Any]:
         raise InputError("`accept` in a file would overrule the gates of every run. Give it once, with `--accept`.")
     if migrations.lists_every_key(keys):
         keys = migrations.as_analysis_file(keys)
-    commit, modified = requirements.git_state(path)
+    commit, modified = checkout.git_state(path)
     return keys | {"origin": {"file": path.name, "folder": str(path.parent), "commit": commit, "modified": modified}}
 
 

@@ -73,7 +73,7 @@ def uncached(own_code: Sequence[str]) -> Details:
     return Details([f"Fits that use your own code ({', '.join(own_code)}) are not cached unless given a `cache_key`."])
 
 
-def rerun(found: Rerun, pins: Path | None, arguments: Sequence[str]) -> Details:
+def rerun(found: Rerun, pins: Path | None, arguments: Sequence[str], caveat: str) -> Details:
     """`pins` is given if the environment has changed; `arguments` are those of `neyman rerun` in the old one."""
     run, command = f"run {found.run_id}", ""
     if found.verdict == "identical":
@@ -88,7 +88,7 @@ def rerun(found: Rerun, pins: Path | None, arguments: Sequence[str]) -> Details:
         reasons = [f"{kind} ({'; '.join(phrases[:8])})" for kind, phrases in found.causes.items()]
         text += f" Cause: {', '.join(reasons) or 'none that is recorded; suspect a learner that holds your own code'}."
     if pins:
-        text += " The environment has changed since; this rebuilds the old one and reruns there:"
+        text += " The environment has changed since. " + f"{caveat} This rebuilds the old one and reruns there:".strip()
         command = f"uv run --no-project --isolated --python {shlex.quote(found.python)} --with-requirements "
         command += shlex.join([str(pins), "neyman", "rerun", *arguments])
     section = Section("Rerun", text, found.moves if found.verdict == "different" else (), listing=command, printed=True)

@@ -4,6 +4,7 @@ A target is a URL, or `$NAME` for one in the environment. A URL is a secret, so 
 a schedule holds a reference to a file in the home instead.
 """
 
+import logging
 import os
 import re
 import secrets
@@ -53,6 +54,12 @@ def kept(targets: Sequence[str]) -> list[str]:
     return references
 
 
+def forget(targets: Sequence[str]) -> None:
+    """Remove the files that `kept` made for these."""
+    for reference in filter(None, map(KEPT.fullmatch, targets)):
+        (folder("alerts") / reference[1]).unlink(missing_ok=True)
+
+
 def require_usable(targets: Sequence[str]) -> None:
     """Before the run, because a mistyped target would otherwise show only on the day that it is needed."""
     for position, target in enumerate(targets, start=1):
@@ -99,7 +106,7 @@ def _service(target: str, position: int) -> "NotifyBase":
     plain = AppriseAsset(
         app_id="Neyman", app_desc="Neyman", image_url_mask="", image_url_logo="", default_service_retry=RETRIES
     )
-    with suppress(ValueError):
+    with _unlogged(), suppress(ValueError):
         if service := Apprise.instantiate(url, plain) or Apprise.instantiate(_as_webhook(url), plain):
             return service
     raise InputError(
@@ -133,4 +140,16 @@ def _as_webhook(url: str) -> str:
 def _delivered(service: "NotifyBase", title: str, text: str) -> bool:
     from apprise import Apprise, NotifyFormat, NotifyType
 
-    return bool(Apprise(service).notify(text, title, NotifyType.FAILURE, body_format=NotifyFormat.TEXT))
+    with _unlogged():
+        return bool(Apprise(service).notify(text, title, NotifyType.FAILURE, body_format=NotifyFormat.TEXT))
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """Apprise logs the URLs that it cannot use."""
+    logger = logging.getLogger("apprise")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled

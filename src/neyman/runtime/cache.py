@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from math import prod
 from pathlib import Path
 from typing import Any, Literal
-from uuid import uuid4
 
 import fsspec
 import numpy as np
@@ -20,11 +19,12 @@ from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from neyman.errors import InputError
 from neyman.runtime.home import folder
+from neyman.runtime.places import Place
 
 Arrays = dict[str, NDArray[Any]]
 CHECKSUM_BYTES = 16
 DEFAULT_CAP = "10GB"
-_OURS = re.compile(r"/[0-9a-f]{2}/[0-9a-f]{32}(\.[0-9a-f]{32})?$")
+_OURS = re.compile(r"/[0-9a-f]{2}/\.?[0-9a-f]{32}(\.[0-9a-f]{32})?$")
 """An entry, or the draft of one. Pruning touches nothing else in a shared folder."""
 of_client: ContextVar[str | None] = ContextVar("of_client", default=None)
 """On a Dask worker, the cache that was chosen by the process whose task this is."""
@@ -88,19 +88,11 @@ def _unpacked(content: memoryview) -> Arrays:
 
 
 def store(key: str, arrays: Arrays) -> int:
-    """Write, then rename; return the bytes stored. A cache that cannot be written to costs time, never a result."""
+    """Returns the bytes stored. A cache that cannot be written to costs time, never a result."""
     content = _packed({name: np.asarray(values) for name, values in arrays.items()})
-    files, path = _place(key)
-    draft = f"{path}.{uuid4().hex}"
     try:
-        files.makedirs(path.rpartition("/")[0], exist_ok=True)
-        with files.open(draft, "wb") as stream:
-            stream.write(_checksum(key, memoryview(content)))
-            stream.write(content)
-        files.mv(draft, path)
-    except Exception:
-        with suppress(Exception):
-            files.rm_file(draft)
+        Place(location(), retries=False).write(_name(key), _checksum(key, memoryview(content)) + content)
+    except (OSError, InputError):
         return 0
     return len(content)
 
@@ -166,7 +158,11 @@ def _root() -> tuple[Any, str]:
 
 def _place(key: str) -> tuple[Any, str]:
     files, root = _root()
-    return files, f"{root}/{key[:2]}/{key}"
+    return files, f"{root}/{_name(key)}"
+
+
+def _name(key: str) -> str:
+    return f"{key[:2]}/{key}"
 
 
 def _checksum(key: str, payload: memoryview) -> bytes:

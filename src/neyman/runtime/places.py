@@ -38,8 +38,8 @@ def filesystem(url: str) -> tuple[Any, str]:
 class Place:
     """Files are named relative to the folder. Any failure but a missing file is a `StorageError`."""
 
-    def __init__(self, url: str) -> None:
-        self.url = without_credentials(url).rstrip("/")
+    def __init__(self, url: str, *, retries: bool = True) -> None:
+        self.url, self._retries = without_credentials(url).rstrip("/"), retries and "://" in url
         if url.startswith(("http://", "https://")):
             raise InputError(f"'{self.url}' is a web address. Give a folder, or a URL such as s3://bucket/folder.")
         try:
@@ -135,7 +135,7 @@ class Place:
 
     def _tried(self, operation: Callable[..., T], *arguments: object) -> T:
         try:
-            return patient(operation)(*arguments)
+            return patient(operation)(*arguments) if self._retries else operation(*arguments)
         except (FileNotFoundError, InputError):
             raise
         except Exception as error:  # each filesystem has errors of its own

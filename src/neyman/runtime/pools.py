@@ -14,7 +14,7 @@ from prefect.workers.process import ProcessWorker
 
 from neyman.errors import InputError, suggest
 from neyman.runtime import deployments, server
-from neyman.runtime.home import folder, locked, taken, write_whole
+from neyman.runtime.home import folder, locked, open_lock, taken, write_whole
 from neyman.sample import digest
 
 OWN_NAME = re.compile(r"neyman-[0-9a-f]{8}")
@@ -53,7 +53,7 @@ def existing(client: SyncPrefectClient, name: str) -> str:
 
 def serving_lock() -> IO[str]:
     """`neyman serve` holds the lock of this file."""
-    return (folder("serve") / "serving").open("a+")
+    return open_lock(folder("serve") / "serving")
 
 
 def is_served(client: SyncPrefectClient, name: str) -> bool:

@@ -12,7 +12,6 @@ from pydantic import TypeAdapter, ValidationError
 
 from neyman.options import without_credentials
 from neyman.runtime.checkout import BUILT_FROM, package_state
-from neyman.runtime.checkout import git_state as git_state
 from neyman.runtime.home import folder, write_whole
 from neyman.runtime.versions import PACKAGE
 from neyman.sample import digest

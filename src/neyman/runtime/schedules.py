@@ -16,7 +16,7 @@ from prefect.schedules import Schedule
 from prefect.types.entrypoint import EntrypointType
 
 from neyman.errors import InputError
-from neyman.runtime import cache, deployments, ledger, missed, pools, telemetry, timetable
+from neyman.runtime import alerts, cache, deployments, ledger, missed, pools, telemetry, timetable
 from neyman.runtime.backlog import due_time
 from neyman.runtime.migrations import FORMAT_TAG, SCHEDULE_TAG
 
@@ -46,6 +46,7 @@ def add(flow: Flow[..., Any], spec: dict[str, Any], schedule: Schedule, pool: st
         for one in earlier:
             if one.id != recorded:  # its method has changed, and so has its flow
                 _delete(client, one)
+            _forget_alerts(one)
         return reports
 
 
@@ -102,7 +103,8 @@ def resume(name: str) -> None:
 
 def remove(name: str) -> None:
     with deployments.connection() as client:
-        _delete(client, deployments.named(client, name))
+        _delete(client, deployment := deployments.named(client, name))
+        _forget_alerts(deployment)
 
 
 def _environment() -> dict[str, str]:
@@ -114,6 +116,10 @@ def _environment() -> dict[str, str]:
 def _delete(client: SyncPrefectClient, deployment: DeploymentResponse) -> None:
     client.delete_deployment(deployment.id)
     ledger.delete(client, deployment)
+
+
+def _forget_alerts(deployment: DeploymentResponse) -> None:
+    alerts.forget(alerts.targets_of(deployments.spec_of(deployment)))
 
 
 def _state(client: SyncPrefectClient, deployment: DeploymentResponse) -> str:
