@@ -8,7 +8,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from harness import NEYMAN, median_seconds, scratch, table, timed
+from harness import NEYMAN, confounded, median_seconds, scratch, table, timed
 
 RUN = [*NEYMAN, "run", "pension.yaml", "--learner", "lasso"]
 LATER_CALLS = """
@@ -42,6 +42,7 @@ def main():
             "added by restarting the server": restart - warm,
             "added by the first run ever": first - warm,
         }
+        figures |= _many_fits() | _published()
         for command in (
             "check pension.yaml",
             "runs",
@@ -57,6 +58,21 @@ def main():
             seconds = timed(*NEYMAN, "simulate", "study.yaml", "--no-cache", *mode.split()).seconds
             figures[f"`neyman simulate {mode}`, 200 replications".replace(" `,", "`,")] = seconds
     table([{"what": name, "seconds": f"{seconds:.2f}"} for name, seconds in figures.items()])
+
+
+def _many_fits():
+    """A panel of 1,500 units and 20 periods, with 15 cohorts."""
+    frame = confounded(30_000, 3).assign(unit=lambda f: f.index // 20, period=lambda f: f.index % 20 + 1)
+    frame.assign(first=(frame.unit % 20 + 6).where(lambda start: start <= 20, 0)).to_parquet("panel.parquet")
+    flags = "--data panel.parquet --method did --outcome y --treatment first --unit unit --time period --controls x1 x2"
+    run = [*NEYMAN, "run", *flags.split(), "--learner", "ols", "--no-cache", "--json"]
+    fits = json.loads(timed(*run, "--inline").output)["fits"]["computed"]
+    return {f"added to a `did` of {fits:,} fits": median_seconds(*run) - median_seconds(*run, "--inline")}
+
+
+def _published():
+    gated = [*RUN, "--no-cache", "--out", "out", "--history", "history", "--set", "gates.same_sign=true"]
+    return {"5-fold run with `out`, `history` and a gate, `--inline`": median_seconds(*gated, "--inline")}
 
 
 def _cached():

@@ -19,6 +19,7 @@ from neyman.runtime.delivery import Delivery
 from neyman.runtime.record import Record
 from neyman.sample import Sample
 from neyman.spec import Analysis, Spec
+from neyman.tasks.batches import in_batches
 from neyman.tasks.check import check
 from neyman.tasks.load import Plan, kept, load
 from neyman.tasks.monitor import judge_rerun, monitor
@@ -27,6 +28,8 @@ from neyman.tasks.resample import with_resamples
 from neyman.tasks.step import rehearse
 
 T = TypeVar("T")
+FEW_CELLS = 4
+"""In a larger grid, steps are not tasks of their own."""
 
 
 def analyse(spec: Spec, mode: Mode, plan: Plan | None = None, original: Record | None = None) -> Result:
@@ -83,12 +86,15 @@ def _findings(spec: Spec, samples: list[Sample]) -> Findings:
 
 def _each(work: Callable[[Sample, Analysis], T], spec: Spec, samples: list[Sample]) -> list[T | InputError]:
     """An analysis that is refused keeps its place in a grid, unless all are."""
-    found: list[T | InputError] = []
-    for analysis, sample in zip(spec.analyses, samples, strict=True):
+
+    def attempt(sample: Sample, analysis: Analysis) -> T | InputError:
         try:
-            found.append(work(sample, analysis))
+            return work(sample, analysis)
         except InputError as refusal:
-            found.append(refusal)
+            return refusal
+
+    cells = [partial(attempt, *cell) for cell in zip(samples, spec.analyses, strict=True)]
+    found = in_batches("estimate cells", cells) if len(cells) > FEW_CELLS else [cell() for cell in cells]
     if len(refusals := [one for one in found if isinstance(one, InputError)]) == len(found):
         raise refusals[0]
     return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from neyman.errors import InputError
 from neyman.estimation import Estimation, Evidence
@@ -15,6 +16,7 @@ from neyman.methods.did.layout import Layout
 from neyman.options.did import DidOptions
 from neyman.report.did_estimand import did_estimand
 from neyman.sample import Sample
+from neyman.tasks.batches import in_batches
 from neyman.tasks.did import (
     aggregate,
     aggregate_groups,
@@ -27,6 +29,9 @@ from neyman.tasks.did import (
 from neyman.tasks.fit import fit_nuisances
 from neyman.tasks.residualize import residualize
 from neyman.tasks.split import split_folds
+
+FEW_CELLS = 12
+"""With more pairs of a cohort and a period, fits are not tasks of their own."""
 
 
 def difference_in_differences(sample: Sample, options: DidOptions) -> Estimation:
@@ -54,10 +59,20 @@ def _scored(
     layout: Layout, cohorts: Sequence[Cohort], options: DidOptions, repeats: int = 0, group: str = ""
 ) -> Scored:
     scored = Scored(repeats)
-    for comparison in (one for cohort in cohorts for one in comparisons_of(layout, cohort, options, group)):
-        crossed = _cross_fitted(layout, comparison, scored.repeats, options) if comparison.nuisances else []
-        cells, of_fits = score_cells(comparison, crossed, options)
-        scored = Scored(scored.repeats or len(crossed), scored.cells + cells, scored.of_fits + of_fits)
+
+    def add(cohort: Cohort) -> None:
+        for comparison in comparisons_of(layout, cohort, options, group):
+            crossed = _cross_fitted(layout, comparison, scored.repeats, options) if comparison.nuisances else []
+            cells, of_fits = score_cells(comparison, crossed, options)
+            scored.repeats = scored.repeats or len(crossed)
+            scored.cells += cells
+            scored.of_fits += of_fits
+
+    if sum(len(cohort.periods) for cohort in cohorts) > FEW_CELLS:
+        in_batches("score cohorts", [partial(add, cohort) for cohort in cohorts])
+    else:
+        for cohort in cohorts:
+            add(cohort)
     return scored
 
 

@@ -99,7 +99,9 @@ def _run(spec: dict[str, Any], plan: Callable[[dict[str, Any]], Work]) -> Result
                     client.update_flow_run(flow_run.id, tags=[*flow_run.tags, *_tags(spec, mode)])
             work = handover.work if handover else plan(spec)
             executor = PrefectExecutor(spec.get("executor") or "threads", stack)
-            outcome: Result | Exception = work(replace(mode, executor=executor, flow_run_id=flow_run.id))
+            outcome: Result | Exception = work(
+                replace(mode, executor=executor, on_cluster=executor.on_cluster, flow_run_id=flow_run.id)
+            )
     except Exception as error:
         outcome = error
     if handover:

@@ -22,6 +22,7 @@ class Mode:
     cache: bool = True
     progress: Progress | None = None
     executor: Executor = in_threads
+    on_cluster: bool = False
     run_id: str = field(default_factory=new_run_id)
     flow_run_id: str | None = None
     """Set for a Prefect flow run. Only those are sent to MLflow."""
@@ -47,7 +48,7 @@ def recorded(
         prefect_flow_run_id=mode.flow_run_id,
         user=current_user(),
     )
-    run = Run(record, mode.executor, threads.count(workers), mode.cache, mode.progress)
+    run = Run(record, mode.executor, threads.count(workers), mode.cache, mode.progress, on_cluster=mode.on_cluster)
     with ExitStack() as stack:
         if mode.flow_run_id:  # the flow has marked the run
             stack.enter_context(tracking.posting(record.run_id))

@@ -7,7 +7,8 @@ objects that it neither stores nor logs, because they can hold cells.
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from functools import cache
+from functools import cache, partial
+from math import ceil
 from typing import Any
 
 from prefect import State, Task
@@ -18,6 +19,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from neyman.errors import InputError, shareable
 from neyman.estimation import Estimation
+from neyman.methods.features import chunks
 from neyman.report.content import Details
 from neyman.runtime import cache as fold_cache
 from neyman.runtime import threads as limits
@@ -26,6 +28,8 @@ from neyman.runtime.versions import NUMERICAL, estimator_code, libraries
 from neyman.tasks.step import Call, Outcome, using
 
 DASK_ATTEMPTS = 3
+MOST_TASKS, TASKS_PER_THREAD = 64, 8
+"""More calls than this share tasks, since Prefect takes longer to record a task than a small fit takes."""
 
 
 class _Batch:
@@ -46,9 +50,14 @@ class _Batch:
         with limits.single_threaded_blas(), using(fold_cache.of_client, self._chosen_cache):
             outcome = self.calls[position].run()
             if fold_cache.location() != self._cache:  # the worker's own cache, which nobody else would prune
-                fold_cache.keep_within_cap(outcome.stored)
-                outcome.stored = 0
+                for one in _each(outcome):
+                    fold_cache.keep_within_cap(one.stored)
+                    one.stored = 0
         return outcome
+
+
+class _Outcomes(list[Outcome]):
+    """Of the calls that shared a task."""
 
 
 class _Parcel:
@@ -64,7 +73,19 @@ class PrefectExecutor:
         self._resources, self._dask = resources, None
         self._makers: dict[int, tuple[Callable[[], object], State[Any]]] = {}
 
+    @property
+    def on_cluster(self) -> bool:
+        return self._cluster is not None
+
     def __call__(self, calls: Sequence[Call[Any]], threads: int) -> Iterator[tuple[int, Outcome]]:
+        if len(calls) <= max(MOST_TASKS, TASKS_PER_THREAD * threads):
+            yield from self._outcomes(calls, threads)
+            return
+        shares = chunks(len(calls), ceil(len(calls) / max(MOST_TASKS // 2, TASKS_PER_THREAD * threads)))
+        for position, together in self._outcomes([_as_one(calls[share]) for share in shares], threads):
+            yield from enumerate(together.value, start=shares[position].start)
+
+    def _outcomes(self, calls: Sequence[Call[Any]], threads: int) -> Iterator[tuple[int, Outcome]]:
         batch, errors = _Batch(calls), list[Exception]()
         for position, state in self._retried(batch, threads):
             if (parcel := _parcel(state)) is None:
@@ -74,7 +95,7 @@ class PrefectExecutor:
             if isinstance(content, Exception):
                 errors.append(content)
             elif content is not None:
-                self._remember(content.value, state)
+                self._remember([one.value for one in _each(content)], state)
                 yield position, content
         if errors:
             raise errors[0]
@@ -117,7 +138,7 @@ class PrefectExecutor:
                 yield position_of[id(future)], future.state
 
     def _remember(self, value: object, state: State[Any]) -> None:
-        for part in _parts(value, 2):
+        for part in _parts(value, 3):
             with suppress(TypeError):  # numbers and containers cannot be referred to weakly
                 if not self._made(part):
                     self._makers[id(part)] = weakref.ref(part), state
@@ -129,6 +150,22 @@ class PrefectExecutor:
     def _upstream(self, call: Call[Any]) -> list[Any]:
         parts = _parts([*call.work.args, *call.work.keywords.values()], 4)
         return list({id(state): state for part in parts if (state := self._made(part)) is not None}.values())
+
+
+def _as_one(calls: Sequence[Call[Any]]) -> Call[list[Outcome]]:
+    """Its arguments include the first call's, so that Prefect's graph shows what it depends on."""
+    first = calls[0]
+    label = f"{first.label}, and {len(calls) - 1} more" if len(calls) > 1 else first.label
+    return Call(first.step, label, partial(_run_all, calls, first.work.args))
+
+
+def _run_all(calls: Sequence[Call[Any]], _arguments: object) -> list[Outcome]:
+    return _Outcomes(call.run() for call in calls)
+
+
+def _each(outcome: Outcome) -> list[Outcome]:
+    """The outcomes of the calls that a task ran."""
+    return outcome.value if isinstance(outcome.value, _Outcomes) else [outcome]
 
 
 def _parcel(state: State[Any]) -> _Parcel | None:
@@ -155,7 +192,9 @@ def _task(name: str) -> Task[..., Any]:
         except Exception as error:
             batch.stopped = True
             return Failed(message=shareable(error), data=_Parcel(error))
-        return Completed(name="Cached" if outcome.cached else "Completed", data=_Parcel(outcome))
+        return Completed(
+            name="Cached" if all(one.cached for one in _each(outcome)) else "Completed", data=_Parcel(outcome)
+        )
 
     run.__qualname__ = name  # Prefect derives the task's key from this
     return Task(run, name=name, task_run_name="{label}", cache_policy=NO_CACHE, persist_result=False, retries=0)

@@ -96,6 +96,7 @@ class Run:
     progress: Progress | None = None
     stored: int = 0
     """Bytes added to the cache."""
+    on_cluster: bool = False
 
     def active(self) -> AbstractContextManager[None]:
         return using(_run, self)
@@ -157,6 +158,11 @@ def rehearse(work: Callable[[], object]) -> None:
     """Run `work` up to its first fit. It refuses exactly what the real run would refuse before fitting."""
     with suppress(_FirstFit), using(_rehearsing, True):
         work()
+
+
+def current_run() -> Run | None:
+    """The run whose body is calling. There is none within a step."""
+    return _run.get()
 
 
 def current_threads() -> int:

@@ -2,12 +2,14 @@ import json
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import jsonschema
 import pandas as pd
 import pytest
 
 from neyman import registry
+from neyman.cli import progress
 from neyman.cli.example import EXAMPLES, STUDIES
 from neyman.cli.schema import json_schema
 from neyman.inputs.files import parse_yaml, read_analysis, read_yaml
@@ -169,3 +171,12 @@ def test_each_example_copies_out_and_is_valid(here, cli, name):
         assert cli("check", f"copy/{name}.yaml")[::2] == (0, "")
     (here / f"copy/{name}.yaml").write_text("edited")
     assert cli("example", name, "copy")[0] == 2
+
+
+def test_a_log_is_told_how_long_a_slow_step_has_left(capsys, monkeypatch):
+    clock = iter([0, 10, 40, 70, 100])
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    with progress.progress_shown() as tell:
+        for done in range(4):
+            tell("fit nuisance", done, 10)
+    assert capsys.readouterr().err == "fit nuisance: 2 of 10, about 0:04:00 left\n"

@@ -74,12 +74,39 @@ def test_prefect_shows_each_task_by_name_with_its_dependencies(confounded):
 def test_every_one_of_200_tasks_is_in_prefects_history_after_the_process_ends(confounded, shell, tmp_path):
     confounded().to_parquet(tmp_path / "data.parquet")
     flags = ["--outcome", "y", "--treatment", "d", "--controls", "x1", "x2"]
-    flags += ["--learner", "ols", "--repeats", "20", "--json"]
+    flags += ["--learner", "ols", "--repeats", "5", "--set", "grid={seed: [0, 1, 2, 3]}", "--json"]
     done = shell(
         "run", "--data", tmp_path / "data.parquet", *flags, MLFLOW_TRACKING_URI=f"http://127.0.0.1:{server.free_port()}"
     )
-    _, tasks = history(record.read(json.loads(done.stdout)["run_id"]), 209)
+    _, tasks = history(record.read(json.loads(done.stdout)["run_id"]), 231)
     assert sum(task.name.startswith("fit ") and task.state_type == "COMPLETED" for task in tasks) == 200
+
+
+@pytest.mark.parametrize(
+    ("keys", "fits"),
+    [
+        ({"repeats": 8}, 80),
+        ({"grid": {"seed": list(range(14))}}, 140),
+        ({"method": "did", "treatment": "first", "unit": "unit", "time": "period", "folds": 2}, 48),
+    ],
+)
+def test_many_small_fits_share_tasks_and_are_each_cached_and_recorded(confounded, monkeypatch, keys, fits):
+    monkeypatch.setattr(tracking, "post", lambda run_id: None)  # the record is what MLflow's runs are made from
+    frame = confounded(1_200, seed=fits).assign(unit=lambda f: f.index // 6, period=lambda f: f.index % 6 + 1)
+    frame["first"] = (frame.unit % 5).map({0: 0, 1: 3, 2: 4, 3: 5, 4: 6})
+    told = []
+    result = neyman.estimate(frame, progress=lambda *said: told.append(said), **KEYS | keys)
+    again = neyman.estimate(frame, inline=True, **KEYS | keys)
+    assert (result.fits, again.fits) == ({"computed": fits, "cached": 0}, {"computed": 0, "cached": fits})
+    assert result.findings.effects == neyman.estimate(frame, inline=True, cache=False, **KEYS | keys).findings.effects
+    longest = max(total for _, _, total in told)
+    assert [done for _, done, total in told if total == longest] == list(range(longest + 1))
+    for _ in range(300):
+        _, tasks = history(result, 1)
+        if any(task.name == "report" for task in tasks):
+            break
+        time.sleep(0.2)
+    assert 5 < len(tasks) < fits / 2
 
 
 def test_mlflow_gets_a_parent_run_and_a_child_for_each_fit(confounded):

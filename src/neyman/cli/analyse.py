@@ -8,11 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
 import neyman  # each of its functions is imported when it is first used
 from neyman.cli.flags import History, Inline, ResultAsJson, Settings, Switch, given_keys, history_url, with_settings
+from neyman.cli.progress import progress_shown
 from neyman.errors import GateError
 from neyman.inputs.files import read_yaml
 from neyman.runtime import alerts
@@ -85,18 +83,9 @@ def rerun(
 
 
 def present(work: Callable[..., "neyman.Result"], as_json: bool) -> "neyman.Result":
-    """Do the work, under a progress bar if there is a terminal for one, and show its result."""
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    hidden = not sys.stderr.isatty()
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=5, disable=hidden)
-    task = bar.add_task("starting", total=None)
-
-    def tell(step: str, done: int, total: int) -> None:
-        move = bar.update if done else bar.reset
-        move(task, description=step, completed=done, total=total)
-
+    """Do the work, showing its progress, and then its result."""
     try:
-        with bar, redirect_stdout(sys.stderr):  # a learner may print
+        with progress_shown() as tell, redirect_stdout(sys.stderr):  # a learner may print
             result = work(progress=tell)
     except GateError as failed:
         _show(failed.result, as_json)
