@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy.stats import loguniform
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import RandomForestRegressor, VotingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, RandomizedSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -60,6 +61,71 @@ def test_weights_reach_the_last_step_of_a_pipeline(confounded, quick):
     assert ours.effects.estimate[0] == pytest.approx(quick(frame, learner="ols", weights="w").effects.estimate[0])
 
 
+@pytest.mark.parametrize(
+    "search",
+    [
+        RandomizedSearchCV(Ridge(), {"alpha": loguniform(1, 1000)}, n_iter=2, cv=2),
+        make_pipeline(StandardScaler(), RandomizedSearchCV(Ridge(), {"alpha": loguniform(1, 1000)}, n_iter=2, cv=2)),
+        GridSearchCV(make_pipeline(Ridge()), {"ridge": [RandomForestRegressor(3)]}, cv=2),
+    ],
+    ids=["alone", "in a pipeline", "among estimators"],
+)
+def test_a_search_follows_the_seed(confounded, quick, search):
+    frame = confounded(200).assign(fold=np.arange(200) % 2)
+    first, again, other = (quick(frame, learner=search, folds="fold", seed=seed).effects for seed in (1, 1, 2))
+    assert first.equals(again) and not first.equals(other)
+
+
+SCORED = []
+
+
+class Witness(RegressorMixin, BaseEstimator):
+    """Notes the rows and weights that it was fitted and scored on."""
+
+    def __init__(self, level=0.0):
+        self.level = level
+
+    def fit(self, x, y, sample_weight=None):
+        self.seen_ = x, sample_weight
+        return self
+
+    def predict(self, x):
+        return np.full(len(x), self.level)
+
+    def score(self, x, y, sample_weight=None):
+        SCORED.append((self.seen_, (x, sample_weight)))
+        return 0.0
+
+
+def searching(cv=3):
+    return GridSearchCV(Witness(), {"level": [0.0, 0.1]}, cv=cv)
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        searching(),
+        searching(KFold(3, shuffle=True)),
+        searching(GroupKFold(3)),
+        RandomizedSearchCV(Witness(), {"level": [0.0, 0.1]}, n_iter=2),
+        make_pipeline("passthrough", searching()),
+        GridSearchCV(make_pipeline("passthrough", Witness()), {"witness__level": [0.0, 0.1]}),
+        VotingRegressor([("one", searching()), ("other", searching())]),
+    ],
+    ids=["grid", "shuffled", "groups", "randomized", "in a pipeline", "around a pipeline", "side by side"],
+)
+def test_a_search_keeps_clusters_whole_and_weights_its_fits_and_scores(confounded, quick, search):
+    frame = confounded(240).assign(town=np.arange(240) % 40, x1=np.arange(240) % 40, w=lambda frame: np.exp(frame.x2))
+    weights = {} if isinstance(search, VotingRegressor) else {"weights": "w"}
+    SCORED.clear()
+    quick(frame, learner={"outcome": search, "treatment": "linear"}, cluster="town", folds=2, **weights)
+    assert SCORED
+    for fitted, scored in SCORED:
+        assert not set(fitted[0][:, 0]) & set(scored[0][:, 0])
+        for x, w in (fitted, scored) if weights else ():
+            assert w / w.sum() == pytest.approx(np.exp(x[:, 1]) / np.exp(x[:, 1]).sum())
+
+
 class NotANumber(RegressorMixin, BaseEstimator):
     def fit(self, x, y):
         return self
@@ -91,7 +157,8 @@ def test_an_unusable_learner_is_refused(confounded, quick, keys, cause):
         (LogisticRegression(), False, "is a classifier"),
         (SVC(), True, "needs probabilities"),
         (make_pipeline(StandardScaler(), KNeighborsRegressor()), False, "takes no `sample_weight`"),
-        (GridSearchCV(make_pipeline(StandardScaler(), Ridge()), {}), False, "search inside the pipeline"),
+        (GridSearchCV(make_pipeline(StandardScaler(), KNeighborsRegressor()), {}), False, "takes no `sample_weight`"),
+        (GridSearchCV(Ridge(), {}, scoring=lambda fitted, x, y: 0.0), False, "`scoring`.* takes no `sample_weight`"),
     ],
 )
 def test_an_unsuitable_estimator_is_refused_before_any_fit_and_by_the_fit(fold, estimator, binary, cause):

@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.model_selection import PredefinedSplit
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
 from neyman.errors import InputError
 from neyman.methods.features import Features, Model, encoded
+from neyman.methods.learners.scikit_settings import make_repeatable, take_weights, tune_on_blocks
 from neyman.methods.nuisance import Mean, Problem
 from neyman.options.estimators import Estimator
 from neyman.sample import Matrix, Rows, Vector, matrix
@@ -65,14 +63,16 @@ def require_suitable(options: Estimator, mean: Mean, *, weighted: bool) -> None:
             f"{options.kind} gives labels, but '{name}' needs probabilities. Wrap it in CalibratedClassifierCV."
         )
     if weighted:
-        _weight_keyword(estimator)
+        take_weights(clone(estimator))
 
 
 def fit(features: Features, problem: Problem, options: Estimator) -> Model:
     require_suitable(options, problem.mean, weighted=features.weights is not None)
     estimator, name, y = clone(build(options)), problem.mean.target.name, problem.y[problem.train]
-    _make_repeatable(estimator, problem)
-    weights = {_weight_keyword(estimator): features.w[problem.train]} if features.weights else {}
+    make_repeatable(estimator, problem.seed)
+    if problem.split.blocks.grouped and len(problem.inner_blocks) > 1:
+        tune_on_blocks(estimator, problem.split.blocks.labels[problem.train])
+    weights = {take_weights(estimator): features.w[problem.train]} if features.weights else {}
     classifier, openmp = is_classifier(estimator), ThreadpoolController().select(user_api="openmp")
     with openmp.limit(limits=1):  # its limit is per thread
         try:
@@ -86,43 +86,6 @@ def fit(features: Features, problem: Problem, options: Estimator) -> Model:
             return np.ravel(estimator.predict_proba(x)[:, 1] if classifier else estimator.predict(x))
 
     return predict
-
-
-def _make_repeatable(estimator: Any, problem: Problem) -> None:
-    """Seed what is unseeded, use one thread, and tune on blocks, which never divide a cluster."""
-    params, changes = estimator.get_params(), dict[str, Any]()
-    for key, value in params.items():
-        owner, _, leaf = key.rpartition("__")
-        if leaf == "random_state" and value is None:
-            changes[key] = problem.seed
-        elif leaf == "n_jobs" and (value is not None or "lightgbm" in type(params.get(owner, estimator)).__module__):
-            changes[key] = 1
-        elif leaf == "cv" and getattr(value, "shuffle", True) and getattr(value, "random_state", 0) is None:
-            value.random_state = problem.seed  # a splitter is not an estimator; `clone` copied it
-    if problem.split.blocks.grouped and len(problem.inner_blocks) > 1:
-        outermost = min((key for key in params if key.rpartition("__")[2] == "cv"), key=len, default=None)
-        if outermost and isinstance(params[outermost], int | None):
-            changes[outermost] = PredefinedSplit(problem.split.blocks.labels[problem.train])
-    estimator.set_params(**changes)
-
-
-def _weight_keyword(estimator: Any) -> str:
-    """Where the weights go. A search passes them to its scorer only if they are called `sample_weight`."""
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_keyword(last)}"
-    if has_fit_parameter(estimator, "sample_weight"):
-        return "sample_weight"
-    if hasattr(estimator, "cv") and (inner := getattr(estimator, "estimator", None)) is not None:
-        if isinstance(inner, Pipeline):
-            raise InputError(
-                "With `weights`, put the search inside the pipeline, as its last step: "
-                "scikit-learn does not weight the score of a search around a pipeline."
-            )
-        return _weight_keyword(inner)
-    raise InputError(
-        f"The learner {type(estimator).__name__} takes no `sample_weight`, so it cannot be used with `weights`."
-    )
 
 
 def _table(features: Features) -> tuple[list[str], Matrix]:
