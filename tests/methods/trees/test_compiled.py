@@ -1,5 +1,6 @@
 """What the kernels need of numba beyond its documented interface. Run these before moving its pin."""
 
+import os
 import subprocess
 import sys
 
@@ -23,6 +24,41 @@ def test_a_kernel_is_compiled_once_and_again_after_an_edit_to_its_helper(tmp_pat
         run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
         printed.append(run.stdout.split())
     assert printed == [["1", "0"], ["1", "1"], ["22", "0"]]
+
+
+def answered(folder, before="", **environment):
+    """What a kernel in this folder returns in a new process, and how often it was found on disk."""
+    if not (file := folder / "outer.py").exists():
+        file.write_text("from neyman.methods.trees.compiled import kernel\n@kernel\ndef answer():\n    return 7\n")
+    script = f"from outer import answer\n{before}\nprint(answer(), sum(answer.stats.cache_hits.values()))"
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_")}
+    run = subprocess.run(
+        [sys.executable, "-c", script], cwd=folder, capture_output=True, text=True, env=inherited | environment
+    )
+    assert run.returncode == 0, run.stderr
+    return run.stdout.split()
+
+
+def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path):
+    """A file where each folder should be stops even a user whom permissions do not."""
+    (blocked := tmp_path / "__pycache__").touch()
+    assert answered(tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["7", "0"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The user's cache is elsewhere")
+def test_a_read_only_installation_keeps_its_kernels_in_the_users_cache(tmp_path):
+    (tmp_path / "__pycache__").touch()
+    assert [answered(tmp_path, XDG_CACHE_HOME=str(tmp_path / "cache"))[1] for _ in range(2)] == ["0", "1"]
+
+
+def test_a_kernel_runs_when_its_cache_fails_later(tmp_path):
+    spoil = "import shutil; shutil.rmtree('__pycache__'); open('__pycache__', 'w').close()"
+    assert answered(tmp_path, spoil) == ["7", "0"]
+
+
+def test_each_processor_has_its_own_cache_files(tmp_path):
+    hits = [answered(tmp_path, **forced)[1] for forced in ({}, {"NUMBA_CPU_NAME": "generic"}, {})]
+    assert hits == ["0", "0", "1"] and len(list(tmp_path.glob("__pycache__/*.nbi"))) == 2
 
 
 def test_a_helper_runs_without_numbas_reference_counting_runtime():
