@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from neyman.methods.portable.sums import column_sums
 from neyman.sample import Column, Matrix, Rows, Vector, digest, matrix
 
 T = TypeVar("T")
@@ -92,14 +93,17 @@ def standardized(features: Features, most_levels: float = np.inf) -> Matrix:
 
 
 def _scaled(features: Features, most_levels: float) -> tuple[Matrix, Matrix]:
-    """The standardized training table, and each column's origin, mean and factor."""
+    """The standardized training table, and each column's origin, mean and factor.
+
+    Its bits are the same on every processor, so all agree on which of a column's values are equal.
+    """
     x = matrix(encoded(features, most_levels), features.n)
     share, scaling = features.w / features.w.sum(), np.empty((3, x.shape[1]))
     for some in chunks(x.shape[1], max(1, 50_000 // features.n)):  # as many columns as stay in the processor's cache
         block = x[:, some]
         block -= (origin := block[0].copy())  # exact for a constant column, and for timestamps
-        block -= (mean := share @ block)
-        sd = np.sqrt(share @ block**2)
+        block -= (mean := column_sums(share, block))
+        sd = np.sqrt(column_sums(share, block**2))
         block *= (factor := 1 / np.where(sd > 0, sd, np.inf))
         scaling[:, some] = origin, mean, factor
     return x, scaling

@@ -133,7 +133,7 @@ def in_ranges(sides: Sides, values: Vector, ties: Vector | None = None) -> Mask:
     starts = np.append(0, np.searchsorted(seeking, pool, "right"))
     stops = np.append(np.searchsorted(seeking, pool, "left"), len(seeking))
     found = sides.nobody
-    for gap in np.argsort(starts - stops)[:LONGEST_RUNS].tolist():
+    for gap in np.argsort(starts - stops, kind="stable")[:LONGEST_RUNS].tolist():
         start, stop = int(starts[gap]), int(stops[gap])
         if (overall := surprise(max(stop - start, 0), len(seeking) - max(stop - start, 0), len(pool))) < SURPRISE:
             break

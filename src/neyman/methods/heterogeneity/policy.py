@@ -7,6 +7,7 @@ from neyman.evidence.heterogeneity import Policy
 from neyman.methods.heterogeneity.causal_tree import Fork, described
 from neyman.methods.heterogeneity.scores import Scores
 from neyman.methods.inference import Moment, pointwise
+from neyman.methods.portable.ties import TOLERANCE, descending, first_largest
 from neyman.methods.trees.bins import Bins
 from neyman.methods.trees.training import HOLD_OUT, Growth, Training, at_most, halve
 from neyman.sample import Matrix, Vector
@@ -25,8 +26,9 @@ def best_rule(bins: Bins, reward: Vector) -> Fork | None:
     coarse = [np.searchsorted(some, codes) for some, codes in zip(cuts, bins.T, strict=True)]
     size = CUTS + 2
     alone = [np.abs(np.bincount(codes, reward - reward.mean()).cumsum()).max() for codes in coarse]
-    views = sorted(np.argsort(alone, kind="stable")[::-1][:MOST_VIEWS].tolist())
-    slack = 1e-9 * np.abs(reward).sum()  # of equal rules, the simplest
+    views = sorted(descending(np.array(alone))[:MOST_VIEWS].tolist())
+    scale = float(np.abs(reward).sum())
+    slack = TOLERANCE * scale  # of equal rules, the simplest
 
     def side(sums: Matrix) -> tuple[Vector, list[Fork | None]]:
         """From the sums left of each second cut, by view, first cut and second cut."""
@@ -34,7 +36,8 @@ def best_rule(bins: Bins, reward: Vector) -> Fork | None:
         values = (np.maximum(sums, 0) + np.maximum(sums[..., -1:] - sums, 0)).transpose(1, 0, 2).reshape(size, -1)
         gains = values.max(axis=1) - whole - slack
         forks: list[Fork | None] = []
-        for gain, place in zip(gains, values.argmax(axis=1).tolist(), strict=True):
+        for gain, by_place in zip(gains, values, strict=True):
+            place = first_largest(by_place, scale)
             view = views[place // size]
             forks.append(Fork(view, int(cuts[view][place % size])) if gain > 0 else None)
         return whole + np.maximum(gains, 0), forks
@@ -44,7 +47,7 @@ def best_rule(bins: Bins, reward: Vector) -> Fork | None:
         tables = np.array([np.bincount(coarse[root] * size + coarse[view], reward, size**2) for view in views])
         below = tables.reshape(-1, size, size).cumsum(axis=1).cumsum(axis=2)
         (left, left_forks), (right, right_forks) = side(below), side(below[:, -1:] - below)
-        if (left + right)[at := int((left + right)[: len(cuts[root])].argmax())] > best_value:
+        if (left + right)[at := first_largest((left + right)[: len(cuts[root])], scale)] > best_value:
             best_value = left[at] + right[at] + slack / 2
             best = Fork(root, int(cuts[root][at]), left_forks[at], right_forks[at])
     return best

@@ -17,6 +17,7 @@ from neyman.evidence.heterogeneity import HeterogeneityTest, RankWeighted, Sorte
 from neyman.methods.heterogeneity.scores import Scores
 from neyman.methods.inference import Moment, pointwise
 from neyman.methods.inference.contrasts import contrasts
+from neyman.methods.portable.ties import descending
 from neyman.methods.trees.blending import grow_forest
 from neyman.methods.trees.training import HOLD_OUT, Growth, Training
 from neyman.sample import Matrix, Rows, Vector
@@ -54,7 +55,7 @@ class Ranking:
         rank = np.ones(len(self.w))
         for fold in range(1, FOLDS):
             rows = shuffled[self.folds[shuffled] == fold]
-            rows = rows[np.argsort(-self.predicted[rows], kind="stable")]
+            rows = rows[descending(self.predicted[rows])]
             rank[rows] = (np.cumsum(self.w[rows]) - self.w[rows] / 2) / self.w[rows].sum()
         return rank
 

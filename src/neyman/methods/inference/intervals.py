@@ -10,6 +10,7 @@ from scipy.special import stdtr, stdtrit
 from neyman.estimation import Effect
 from neyman.methods.inference.skewness import SkewedError
 from neyman.methods.inference.variance import Estimates
+from neyman.methods.portable.ties import ascending
 from neyman.sample import Vector
 
 DRAWS = 20_000
@@ -50,7 +51,7 @@ def joint(estimates: Estimates, level: float, seed: int) -> list[Effect]:
     if estimates.df < FEWEST_DF_FOR_DRAWS or estimates.effective_df is not None or estimates.skew is not None:
         return bonferroni(partial(pointwise, estimates), level)
     statistics = _statistics(estimates)
-    order = np.argsort(statistics, kind="stable")
+    order = ascending(statistics, scale=1.0)
     values, vectors = np.linalg.eigh(estimates.correlation[np.ix_(order, order)])
     root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
     rng = np.random.default_rng([seed, len(effects)])

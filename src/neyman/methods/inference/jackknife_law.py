@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtrit
 
+from neyman.methods.portable.ties import descending
 from neyman.sample import Vector
 
 LARGEST = 40
@@ -71,7 +72,7 @@ class JackknifeLaw:
     def _eigenvalues(self) -> tuple[Vector, Vector]:
         """λ, and how many times each counts."""
         sizes = self.multipliers * self.variances
-        kept = np.argpartition(-sizes, min(LARGEST, len(sizes)) - 1)[:LARGEST]
+        kept = descending(sizes)[:LARGEST]
         root = np.sqrt(self.multipliers[kept])
         cross = np.outer(root * self.shares[kept], root * self._u[kept])
         values = np.linalg.eigvalsh(np.diag(sizes[kept]) - cross - cross.T).clip(0)

@@ -5,6 +5,7 @@ import numpy as np
 from neyman.methods.lasso.candidates import Background, Candidates
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.lasso.solver import solve
+from neyman.methods.portable.ties import first_largest
 from neyman.sample import Mask, Vector
 
 FOLDS = 5
@@ -20,7 +21,7 @@ def cross_validated_lasso(candidates: Candidates, target: Vector, rng: np.random
     fold = rng.permutation(int(units.max()) + 1)[units] % FOLDS
     grid = np.abs(candidates.moments(target)).max(initial=0.0) * STEP ** np.arange(STEPS)
     errors = sum(_path_errors(candidates, target, grid, fold != held) for held in np.unique(fold))
-    return Lasso.at(candidates, target, float(grid[np.argmin(errors)]))
+    return Lasso.at(candidates, target, float(grid[first_largest(-np.asarray(errors))]))
 
 
 def _path_errors(candidates: Candidates, target: Vector, grid: Vector, train: Mask) -> Vector:

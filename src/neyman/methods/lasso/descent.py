@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from neyman.methods.portable.ties import TOLERANCE
 from neyman.methods.trees import compiled
 from neyman.sample import Matrix, Rows, Vector
 
@@ -17,8 +18,11 @@ kernel = partial(compiled.kernel, fastmath={"reassoc", "contract"})
 
 @kernel
 def _best(pull: float, curvature: float, l1: float, l2: float) -> float:
-    """The b that minimises (curvature + l2) b²/2 − pull × b + l1 |b|."""
-    if abs(pull) <= l1 or curvature <= 1e-12:
+    """The b that minimises (curvature + l2) b²/2 − pull × b + l1 |b|.
+
+    The pull on a copy of a column in the model is l1 itself, and rounding must not let the copy in.
+    """
+    if abs(pull) <= l1 * (1 + TOLERANCE) or curvature <= 1e-12:
         return 0.0
     return (pull - l1 if pull > 0 else pull + l1) / (curvature + l2)
 

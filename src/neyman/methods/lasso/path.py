@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neyman.methods.portable.ties import TOLERANCE
 from neyman.sample import Vector
 
 TUNING_TOLERANCE = 1e-6
@@ -40,8 +41,9 @@ def choose(strengths: Vector, held_out_loss: Callable[[float], float], patience:
     best = rising = 0
     for step, strength in enumerate(strengths.tolist()):
         losses.append(held_out_loss(strength))
-        rising = rising + 1 if losses[step] > losses[step - 1] else 0
-        if losses[step] < losses[best]:
+        slack = TOLERANCE * abs(losses[step])
+        rising = rising + 1 if losses[step] > losses[step - 1] + slack else 0
+        if losses[step] < losses[best] - slack:
             best = step
         elif step >= best + patience and rising >= rises:
             break

@@ -16,6 +16,7 @@ from neyman.methods.lasso import kernels
 from neyman.methods.lasso.candidates import Candidates, vanishes
 from neyman.methods.lasso.fit import Lasso
 from neyman.methods.lasso.solver import solve
+from neyman.methods.portable.ties import descending
 from neyman.sample import Mask, Vector
 
 SLACK = 1.1
@@ -58,7 +59,7 @@ def plugin_lasso(
     if barred is not None:
         moments[barred] = 0.0
     count = min(STARTING_COLUMNS, max(candidates.background.freedom // 2, 0))
-    residual = candidates.span(np.argsort(-np.abs(moments), kind="stable")[:count]).fit(target)[1]
+    residual = candidates.span(descending(np.abs(moments))[:count]).fit(target)[1]
     if vanishes(residual, target):  # loadings of 0 would let every column in
         residual = 1e-4 * target
     coefficients = np.zeros(candidates.p)

@@ -9,6 +9,7 @@ import numpy as np
 
 from neyman.methods.lasso.candidates import Candidates
 from neyman.methods.lasso.descent import on_moments
+from neyman.methods.portable.ties import descending, first_largest
 from neyman.sample import Matrix, Vector
 
 TOLERANCE = 1e-11
@@ -37,7 +38,7 @@ def solve(candidates: Candidates, moments: Vector, penalties: Vector, start: Vec
         excess[working] = 0.0
         if not len(violators := np.flatnonzero(excess > small)):
             return b
-        worst = violators[np.argsort(-excess[violators], kind="stable")[: max(100, len(working))]]
+        worst = violators[descending(excess[violators])[: max(100, len(working))]]
         working = np.union1d(working, worst)
 
 
@@ -58,7 +59,7 @@ def _newton(gram: Matrix, moments: Vector, penalties: Vector, b: Vector) -> None
         slope = moments[active] - block @ current - penalties[active] * np.sign(current)
         step = np.linalg.solve(block + RIDGE * np.eye(len(active)), slope)
         shrinkage = -step / current
-        first = int(np.argmax(shrinkage))
+        first = first_largest(shrinkage)
         if shrinkage[first] <= 1.0:
             b[active] = current + step
             return

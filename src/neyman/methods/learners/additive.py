@@ -8,6 +8,7 @@ import numpy as np
 
 from neyman.methods.learners import cholesky
 from neyman.methods.learners.basis import REACH, Basis, Search
+from neyman.methods.portable.ties import descending
 from neyman.sample import Matrix, Rows, Vector
 
 MOST_PAIRS = 60
@@ -29,7 +30,7 @@ def find(search: Search) -> Basis:
     def dictionary(x: Matrix) -> Matrix:
         """The columns, their products, their squares, and cosines of their ranks."""
         tame = x.T.clip(-REACH, REACH)
-        angles = np.array([np.interp(x[:, j], quantiles[j], at_quantiles[j]) for j in curved], dtype=np.float32)
+        angles = np.array([np.interp(x[:, j], quantiles[j], at_quantiles[j]) for j in curved])
         cosines = [np.ones((len(curved), len(x))), np.cos(angles).reshape(-1, len(x))]
         while len(cosines) <= waves:
             cosines.append(2 * cosines[1] * cosines[-1] - cosines[-2])
@@ -49,8 +50,8 @@ def _promising_pairs(search: Search) -> tuple[Rows, Rows]:
     slopes = np.linalg.solve((x.T * w) @ x + np.eye(x.shape[1]), (w * y) @ x)
     pull = w * (y - x @ slopes)
     evidence = np.triu(((x.T * pull) @ x) ** 2 / ((x.T**2 * pull**2) @ x**2 + 1e-12), 1).ravel()
-    best = np.argsort(-evidence, kind="stable")[:MOST_PAIRS]
-    first, second = np.divmod(best[evidence[best] > 4], max(x.shape[1], 1))
+    best = np.flatnonzero(evidence > 4)
+    first, second = np.divmod(best[descending(evidence[best])[:MOST_PAIRS]], max(x.shape[1], 1))
     return first, second
 
 

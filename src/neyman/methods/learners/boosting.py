@@ -11,6 +11,7 @@ from neyman.methods.learners.design import Numbers
 from neyman.methods.learners.regression import logit
 from neyman.methods.learners.targets import Target, hold_out
 from neyman.methods.nuisance import Problem
+from neyman.methods.portable.grid import coarse
 from neyman.methods.trees.bins import MOST_LEVELS, bins_of
 from neyman.options.learners import Boosting
 from neyman.sample import Rows, Vector
@@ -55,7 +56,7 @@ class Table:
 def fit(features: Features, problem: Problem, options: Boosting) -> Model:
     table, n = features.prepared(Table, options.bins or int(np.clip(features.n // 200, 63, 255))), len(problem.train)
     target = Target.of(features, problem)
-    y, start = target.scaled(problem.y), float(logit(target.mean)) if target.binary else 0.0
+    y, start = coarse(target.scaled(problem.y)), float(coarse(logit(target.mean))) if target.binary else 0.0
     w = None if features.weights is None else features.w / features.w[problem.train].mean()
     settings: dict[str, Any] = table.settings | {
         "objective": "binary" if problem.binary else "l2",

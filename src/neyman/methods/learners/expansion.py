@@ -16,6 +16,7 @@ from neyman.methods.learners.design import Design, bends, coded_above, thinned
 from neyman.methods.learners.regression import effective, least_squares, logistic, probability
 from neyman.methods.learners.targets import Target
 from neyman.methods.nuisance import Problem
+from neyman.methods.portable.ties import TOLERANCE, descending
 from neyman.options.learners import Additive, Network, Splines
 from neyman.sample import Matrix, Rows, Vector
 
@@ -66,10 +67,11 @@ def fit(features: Features, problem: Problem, options: Additive | Splines | Netw
         pilot = regress(x, np.append(mild, level_penalty))
     residual, weights = working(x.times(pilot))
     # Frequent levels are columns too, so that the search can find their interactions.
-    frequent = np.flatnonzero(x.totals(w) > 0.05 * w.sum())[: max(0, MOST_COLUMNS - x.p)]
+    frequent = np.flatnonzero(x.totals(w) > (0.05 + TOLERANCE) * w.sum())[: max(0, MOST_COLUMNS - x.p)]
     some, rng = thinned(np.arange(len(train)), SEARCH_ROWS), np.random.default_rng(problem.seed)
     goal, find = plain.times(pilot[: x.p + 1]) + residual, SEARCHES[options.kind]
-    basis = find(Search(_columns(x.take(some), frequent), goal[some], weights[some], w[some].sum(), rng))
+    rows = float(np.float32(w[some].sum()))  # equal weights must give a whole number, which sizes are cut from
+    basis = find(Search(_columns(x.take(some), frequent), goal[some], weights[some], rows, rng))
 
     def expanded(x: Design) -> Design:
         columns, lines = _columns(x, frequent), np.empty((len(basis.penalty), len(x.dense)))
@@ -114,7 +116,7 @@ def _screened(features: Features, problem: Problem, train: Rows) -> tuple[Rows, 
     residual = problem.y[some] - (probability(fitted) if problem.binary else fitted)
     bend = bends(w * residual, rows.dense, w)
     slope = (w * residual) @ rows.dense + slopes * (problem.y[some].var() if problem.binary else 1.0)
-    kept = np.sort(np.argsort(-np.hypot(slope, bend), kind="stable")[:most])
+    kept = np.sort(descending(np.hypot(slope, bend))[:most])
     slopes[kept] = 0.0
     return kept, slopes
 

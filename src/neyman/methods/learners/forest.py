@@ -7,6 +7,7 @@ import numpy as np
 
 from neyman.methods.features import Features, Model
 from neyman.methods.nuisance import Problem
+from neyman.methods.portable.grid import coarse
 from neyman.methods.trees.bins import bins_of
 from neyman.methods.trees.regression import add_leaves, groves
 from neyman.options.learners import Forest
@@ -18,7 +19,8 @@ def fit(features: Features, problem: Problem, options: Forest, once: bool) -> Mo
     bins, y, w = features.prepared(bins_of)[problem.train], problem.y[problem.train], features.w[problem.train]
     centre, p = np.average(y, weights=w), bins.shape[1]
     scale, bounds = sqrt(np.average((y - centre) ** 2, weights=w)), (y.min(), y.max())
-    y, w, tried = (y - centre) / scale, w / w.mean(), min(options.features or ceil(min(p / 2, sqrt(p) + 20)), p)
+    y, w = coarse((y - centre) / scale), w / w.mean()
+    tried = min(options.features or ceil(min(p / 2, sqrt(p) + 20)), p)
     grow = partial(groves, bins, y, w, options.trees, options.min_leaf, tried, problem.seed)
     kept = None if once else list(grow())
 

@@ -2,13 +2,21 @@
 
 The weights are fitted by Levenberg-Marquardt steps, and each control's share a penalty that maximises the
 marginal likelihood (MacKay 1992b; Foresee and Hagan 1997). So idle controls fade, and no rows are held out.
+
+The steps amplify any difference in rounding until it is another network. So the search starts from coarse inputs,
+and uses only arithmetic that gives the same bits on every processor: no `@`, and no function of numpy's but the root.
 """
+
+from itertools import product
 
 import numpy as np
 
-from neyman.methods.learners import cholesky
 from neyman.methods.learners.basis import REACH, Basis, Search
 from neyman.methods.learners.design import Numbers
+from neyman.methods.portable import cholesky
+from neyman.methods.portable.grid import coarse, coarse_ratios
+from neyman.methods.portable.lines import Products, combinations, moments, tanh
+from neyman.methods.portable.sums import column_sums, dot
 from neyman.sample import Matrix, Vector
 
 PATIENCE = 20
@@ -17,64 +25,71 @@ PATIENCE = 20
 
 def find(search: Search) -> Basis:
     """The parameters are, in order, the hidden units' weights, their outputs' and the linear fit's."""
-    x, scale = _inputs(search.x), search.rows / search.w.sum()
-    root = np.sqrt(search.w * scale).astype(np.float32)
-    y = search.y - np.average(search.y, weights=search.w)
-    y = (root * y / max(np.sqrt(np.average(y**2, weights=search.w)), 1e-12)).astype(np.float32)
+    x, scale = coarse(_inputs(search.x)).astype(np.float32, order="C"), search.rows / search.w.sum()
+    root = coarse_ratios(np.sqrt(search.w * scale)).astype(np.float32)
+    centred = search.y - np.average(search.y, weights=search.w)
+    y = root * coarse(centred / max(np.sqrt(np.average(centred**2, weights=search.w)), 1e-12)).astype(np.float32)
     inputs, units = len(x), int(np.clip(search.rows ** (1 / 3) / 2, 4, 10))
     edge = inputs * units
     groups = np.concatenate(
         [np.tile(np.arange(inputs), units), np.repeat(inputs + np.arange(3), [units, 1, inputs - 1])]
     )
-    jacobian = np.empty((len(groups), len(y)), dtype=np.float32)
-    hidden_lines, unit_lines, linear_lines = np.split(jacobian, [edge, edge + units])
-    linear_lines[:] = x * root
+    # A parameter's line of the Jacobian is an input times its unit's slope, its unit's value, or 1.
+    weighted, factors = x * root, np.ones((2 * units + 1, len(y)), dtype=np.float32)
+    pairs = [*product(range(units), range(inputs)), *product(range(units, 2 * units), [0])]
+    jacobian = Products(factors, weighted, np.array([*pairs, *product([2 * units], range(inputs))]))
 
-    def forward(parameters: Vector) -> tuple[Matrix, Vector]:
-        single = parameters.astype(np.float32)
-        hidden = np.tanh(single[:edge].reshape(units, -1) @ x)
-        return hidden, y - root * (single[edge : edge + units] @ hidden) - single[edge + units :] @ linear_lines
+    def forward(parameters: Vector) -> tuple[Numbers, Numbers, float]:
+        """The hidden units' values, the residual, and its sum of squares."""
+        single = parameters.astype(np.float32)[None]
+        hidden = tanh(combinations(single[0, :edge].reshape(units, -1), x))
+        fitted = combinations(single[:, edge : edge + units], hidden) + combinations(single[:, edge + units :], x)
+        residual = y - root * fitted[0]
+        return hidden, residual, float(np.square(residual).sum())
 
-    parameters = np.append(_first_weights(linear_lines @ y, units, search.rng), np.zeros(units + inputs))
-    hidden, residual = forward(parameters)
+    parameters = np.append(
+        _first_weights(column_sums(y.astype(np.float64), weighted.T.astype(np.float64)), units, search.rng),
+        np.zeros(units + inputs),
+    )
+    hidden, residual, error = forward(parameters)
     penalty, damping = np.ones(len(groups)), 10.0
     for step in range(int(np.clip(np.sqrt(search.rows) / 2, 16, 40))):
-        slopes = (1 - hidden**2) * parameters[edge : edge + units, None].astype(np.float32)
-        np.multiply(slopes[:, None], linear_lines, out=hidden_lines.reshape(units, inputs, -1))
-        np.multiply(hidden, root, out=unit_lines)
-        gram = jacobian @ jacobian.T
-        steady = 1e-5 * gram.diagonal()  # above the rounding of single precision
+        factors[:units] = (1 - hidden**2) * parameters[edge : edge + units, None].astype(np.float32)
+        factors[units:-1] = hidden
+        gram, cross = moments(jacobian, residual)
+        steady = 5e-6 * gram.diagonal()  # the rounding in `moments` adds about as much again
         if step and step % 2 == 0:
             freedom = cholesky.freedom(cholesky.factor(gram, penalty + steady), penalty + steady)
-            noise = float(residual @ residual) / max(search.rows - freedom.sum(), 1.0)
+            noise = error / max(search.rows - freedom.sum(), 1.0)
             by_group = noise * (np.bincount(groups, freedom) + 1e-3) / (np.bincount(groups, parameters**2) + 1e-9)
             penalty = by_group.clip(0.02 * noise + 1e-6, 1e4)[groups]
-        pull = jacobian @ residual - penalty * parameters
-        loss = residual @ residual + penalty @ parameters**2
+        pull = cross - penalty * parameters
+        loss = error + dot(penalty, parameters**2)
         for _ in range(6):
             diagonal = penalty + steady
             diagonal[:edge] += damping if step else 1e6  # the first step fits the outputs alone
             trial = parameters + cholesky.solve(cholesky.factor(gram, diagonal), pull)
-            trial_hidden, trial_residual = forward(trial)
-            if trial_residual @ trial_residual + penalty @ trial**2 < loss:
-                parameters, hidden, residual, damping = trial, trial_hidden, trial_residual, damping / 3
+            trial_hidden, trial_residual, trial_error = forward(trial)
+            if trial_error + dot(penalty, trial**2) < loss:
+                parameters, hidden, residual, error = trial, trial_hidden, trial_residual, trial_error
+                damping /= 3
                 break
             damping *= 5
-        gain = loss - residual @ residual - penalty @ parameters**2
+        gain = loss - error - dot(penalty, parameters**2)
         if step >= PATIENCE and step % 2 and gain * search.rows < loss:  # under one unit of noise
             break
     weights = parameters[:edge].reshape(units, -1)
     return Basis(lambda x: np.vstack([np.tanh(weights @ _inputs(x)), x.T]), np.delete(penalty[edge:], units) / scale)
 
 
-def _inputs(x: Matrix) -> Numbers:
+def _inputs(x: Matrix) -> Matrix:
     """A line of ones, then a line per column."""
-    return np.vstack([np.ones(len(x)), x.T.clip(-REACH, REACH)], dtype=np.float32)
+    return np.vstack([np.ones(len(x)), x.T.clip(-REACH, REACH)])
 
 
 def _first_weights(covariances: Vector, units: int, rng: np.random.Generator) -> Matrix:
     """Small and random, with half of the units leaning along the linear trend."""
     weights = rng.standard_normal((units, len(covariances))) / (3 * np.sqrt(len(covariances)))
-    weights[: units // 2, 1:] += covariances[1:] / (2 * np.linalg.norm(covariances[1:]) + 1e-12)
+    weights[: units // 2, 1:] += covariances[1:] / (2 * np.sqrt(dot(covariances[1:], covariances[1:])) + 1e-12)
     weights[:, 0] = rng.permutation(np.linspace(-1, 1, units))
-    return np.asarray(weights)
+    return coarse(weights)

@@ -15,6 +15,7 @@ from neyman.methods.learners import gram
 from neyman.methods.learners.design import bends, design, take, thinned, with_levels
 from neyman.methods.learners.regression import effective, least_squares, logistic, logit, probability
 from neyman.methods.nuisance import Mean
+from neyman.methods.portable.ties import descending, first_largest
 from neyman.sample import Matrix, Rows, Vector
 
 SCREENED_ROWS, SCREENED_COLUMNS = 5_000, 40
@@ -61,7 +62,7 @@ def _leading(x: Matrix, signals: Matrix, w: Vector) -> list[int]:
     some = thinned(np.arange(len(x)), SCREENED_ROWS)
     x, signals, share = take(x, some), signals[:, some], w[some] / w[some].sum()
     worth = (((signals * share) @ x) ** 2 + bends(signals * share, x, share) ** 2).sum(axis=0)
-    screened = np.argsort(-worth, kind="stable")[:SCREENED_COLUMNS]
+    screened = descending(worth)[:SCREENED_COLUMNS]
     lines = np.vstack([*(_curves(x[:, j]) for j in screened), signals])
     covariance = gram.centred(gram.grams(lines.T, share)[0])
     groups = np.arange(len(lines) - len(signals)).reshape(len(screened), 2 + WAVES)
@@ -71,7 +72,7 @@ def _leading(x: Matrix, signals: Matrix, w: Vector) -> list[int]:
         cross = covariance[groups][:, :, groups.size :]
         evidence = (cross * np.linalg.solve(own, cross)).sum(axis=1).max(axis=1)
         evidence[chosen] = 0.0
-        if evidence[best := int(evidence.argmax())] < LEAST_EVIDENCE:
+        if evidence[best := first_largest(evidence)] < LEAST_EVIDENCE:
             break
         chosen.append(best)
         covariance -= covariance[groups[best]].T @ np.linalg.solve(own[best], covariance[groups[best]])

@@ -4,6 +4,7 @@ import numpy as np
 
 from neyman.methods.learners.design import Design
 from neyman.methods.learners.gram import grams, inverse
+from neyman.methods.portable.sums import dot
 from neyman.sample import Vector
 
 MOST_NEWTON_STEPS = 40
@@ -22,7 +23,7 @@ def logit(chance: Vector | float) -> Vector:
 
 def effective(w: Vector) -> Vector:
     """The weights, scaled to sum to the effective number of rows."""
-    return np.asarray(w * w.sum() / (w @ w))
+    return np.asarray(w * w.sum() / dot(w, w))
 
 
 def deviance(y: Vector, log_odds: Vector, w: Vector) -> float:

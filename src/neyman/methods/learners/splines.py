@@ -12,6 +12,7 @@ import numpy as np
 
 from neyman.methods.learners.basis import Basis, Search
 from neyman.methods.learners.design import Numbers
+from neyman.methods.portable.ties import TOLERANCE, first_largest
 from neyman.sample import Matrix, Vector
 
 KNOTS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
@@ -19,6 +20,12 @@ MOST_TERMS = 80
 MOST_PARENTS = 60
 FEWEST_ROWS = 6
 """The effective number of rows, (Σt²)²/Σt⁴, that a term t must rest on."""
+ENOUGH_ROWS = FEWEST_ROWS - 1e-3
+"""A step on exactly that many rows must pass, however its sums are rounded."""
+LEAST_NEW = 1e-3
+"""The share of a candidate's sum of squares that must lie outside the model."""
+DOUBT = 0.005
+"""The share of a candidate's gain by which single precision might understate it."""
 
 
 class Factor(NamedTuple):
@@ -72,7 +79,7 @@ def _grow(search: Search, ordered: Matrix) -> list[Term]:
     """Forward selection over parent × factor, by the exact fall in squared error.
 
     That is (r't)²/|t less its projection on the model|², and one matrix product per step keeps both up to date
-    for all candidates.
+    for all candidates. It is in single precision, so it only draws up a short list for `_best` to choose from.
     """
     x, root = search.x, np.sqrt(search.w)
     factors = _factors(ordered)
@@ -101,19 +108,19 @@ def _grow(search: Search, ordered: Matrix) -> list[Term]:
             whole = across(new**2, squares)
             along = across((new[:, None] * np.vstack([residual, axes])).reshape(-1, len(x)))
             along = along.reshape(len(new), -1, len(factors))
-            thin = whole**2 < FEWEST_ROWS * across((new**2) ** 2, fourths)
+            thin = whole**2 < ENOUGH_ROWS * across((new**2) ** 2, fourths)
             parents, lines = parents + offered, np.vstack([lines, new], dtype=np.float32)
             pulls = np.vstack([pulls, along[:, 0]])
             lengths = np.vstack([lengths, whole - (along[:, 1:] ** 2).sum(axis=1)])
-            floors = np.vstack([floors, np.where(thin, np.inf, 1e-3 * whole + 1e-9)])
+            floors = np.vstack([floors, np.where(thin, np.inf, 0.9 * LEAST_NEW * whole + 1e-9)])
             costs = [[_price((*term, Factor(0, side))) for side in (0, 1)] for term in offered]
             prices = np.vstack([prices, np.array(costs)[:, knotted.astype(np.intp)]])
         noise = max(residual @ residual / (search.rows - len(axes)), 1e-10)
-        worth = np.where(lengths > floors, pulls**2 / np.maximum(lengths, floors), 0.0) - noise * prices
-        parent, factor_index = np.unravel_index(worth.argmax(), worth.shape)
-        if worth[parent, factor_index] <= 0:
+        gains = np.where(lengths > floors, pulls**2 / np.maximum(lengths, floors), 0.0)
+        hopes = (1 + DOUBT) * gains - noise * prices
+        if not (term := _best(hopes, parents, factors, np.vstack([residual, axes]), noise, search)):
             break
-        term = _slide((*parents[parent], factors[factor_index]), len(parents[parent]), axes, search, ordered)
+        term = _slide(term, len(term) - 1, axes, search, ordered)
         axis = _lines([term], x)[0] * root
         axis -= (axes @ axis) @ axes
         axis /= np.linalg.norm(axis)
@@ -124,6 +131,26 @@ def _grow(search: Search, ordered: Matrix) -> list[Term]:
         mirror = (*term[:-1], term[-1]._replace(side=-term[-1].side))
         offered = [term, mirror] if len(term) < 3 else []
     return terms
+
+
+def _best(
+    hopes: Matrix, parents: list[Term], factors: list[Factor], against: Matrix, noise: float, search: Search
+) -> Term:
+    """The first candidate of the highest worth in double precision, or no term if none earns its price.
+
+    `hopes` bounds each worth from above, by parent and factor. `against` is the residual, and then the model's axes.
+    """
+    root, hopes, slack = np.sqrt(search.w), hopes.ravel(), TOLERANCE * (against[0] @ against[0])
+    judged: dict[int, tuple[float, Term]] = {}
+    highest = 0.0
+    while hopes[place := int(hopes.argmax())] > max(highest - slack, 0.0):
+        term = (*parents[place // len(factors)], factors[place % len(factors)])
+        line = _lines([term], search.x)[0] * root
+        along, whole = against @ line, line @ line
+        length, hopes[place] = whole - along[1:] @ along[1:], -np.inf
+        if length > LEAST_NEW * whole and (worth := along[0] ** 2 / length - noise * _price(term)) > 0:
+            judged[place], highest = (worth, term), max(highest, worth)
+    return next((term for _, (worth, term) in sorted(judged.items()) if worth >= highest - slack), ())
 
 
 def _factors(ordered: Matrix) -> list[Factor]:
@@ -154,9 +181,9 @@ def _slide(term: Term, position: int, axes: Matrix, search: Search, ordered: Mat
         along, squares = lines @ against.T, lines**2
         whole = squares.sum(axis=1)
         lengths = whole - (along[:, 1:] ** 2).sum(axis=1)
-        fair = (lengths > 1e-4 * whole) & (whole**2 >= FEWEST_ROWS * np.vecdot(squares, squares))
+        fair = (lengths > 1e-4 * whole) & (whole**2 >= ENOUGH_ROWS * np.vecdot(squares, squares))
         if fair.any():
-            rank = ranks[fair][(along[fair, 0] ** 2 / lengths[fair]).argmax()]
+            rank = ranks[fair][first_largest(along[fair, 0] ** 2 / lengths[fair], against[0] @ against[0])]
             factor = factor._replace(knot=float(values[rank]))
         if spacing <= 1 or not factor.step:
             break
@@ -188,4 +215,4 @@ def _prune(terms: list[Term], search: Search) -> list[Term]:
         worth = slopes**2 / np.diag(covariance) - noise * prices[kept]
         if worth.min() > 0:
             return [terms[index - 1] for index in kept[1:]]
-        kept = np.delete(kept, worth.argmin())
+        kept = np.delete(kept, first_largest(-worth, y @ y))

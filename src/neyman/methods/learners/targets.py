@@ -7,6 +7,7 @@ import numpy as np
 from neyman.methods.features import Features
 from neyman.methods.learners.regression import probability
 from neyman.methods.nuisance import Problem
+from neyman.methods.portable.sums import dot
 from neyman.sample import Rows, Vector
 
 
@@ -21,8 +22,8 @@ class Target(NamedTuple):
     def of(cls, features: Features, problem: Problem) -> Self:
         y, w = problem.y[problem.train], features.w[problem.train]
         y -= (first := y[0])  # exact for a constant
-        y -= (shift := w @ y / w.sum())
-        return cls(problem.binary, float(first + shift), float(np.sqrt(w @ np.square(y, out=y) / w.sum())))
+        y -= (shift := dot(w, y) / w.sum())
+        return cls(problem.binary, float(first + shift), float(np.sqrt(dot(w, np.square(y, out=y)) / w.sum())))
 
     @property
     def unit(self) -> float:

@@ -9,6 +9,7 @@ from neyman.methods.inference import Estimates, Moment
 from neyman.methods.matching.logit import Logit
 from neyman.methods.matching.neighbours import Matches, nearest
 from neyman.methods.matching.space import positions_of
+from neyman.methods.portable.ties import descending
 from neyman.methods.treatments import effects_of
 from neyman.options.matching import MatchingOptions
 from neyman.sample import Mask, Matrix, Rows, Sample, Vector
@@ -73,7 +74,8 @@ def _without_replacement(
     from neyman.methods.matching.greedy import one_to_one  # numba is slow to import
 
     rng = np.random.default_rng([options.seed, TIES])
-    turns = np.lexsort((rng.random(len(chance)), -chance))
+    shuffled = np.argsort(rng.random(len(chance)))
+    turns = shuffled[descending(chance[shuffled])]
     return one_to_one(seeking, pool, turns, options.neighbours, limit or np.inf, rng)
 
 

@@ -4,12 +4,13 @@ The pool is held in a k-d tree (Bentley 1975) that counts each node's free rows.
 it stays quick where the pool runs out.
 """
 
-from math import ceil, log2
+from math import ceil, log2, sqrt
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
-from neyman.methods.matching.neighbours import Matches
+from neyman.methods.matching.neighbours import ROUNDING, Matches
+from neyman.methods.portable.ties import ascending
 from neyman.methods.trees.compiled import helper, kernel
 from neyman.sample import Mask, Matrix, Rows, Vector
 
@@ -32,7 +33,7 @@ def one_to_one(
     queue = np.tile(turns, count)
     taken = np.full(len(queue), -1, dtype=np.intp)
     tree = np.ascontiguousarray(pool[rows]), low, high, counts, free
-    _take_in_turn(np.ascontiguousarray(seeking), queue, *tree, limit**2, taken)
+    _take_in_turn(np.ascontiguousarray(seeking), queue, *tree, limit, taken)
     pairs = queue[taken >= 0], rows[taken[taken >= 0]]
     links = csr_array((np.ones(len(pairs[0])), pairs), (len(seeking), len(pool)))
     return Matches(links, csr_array(eye_array(len(pool))), np.asarray(links.sum(axis=1)))
@@ -41,24 +42,29 @@ def one_to_one(
 def _tree(points: Matrix, depth: int) -> tuple[Rows, Matrix, Matrix]:
     """The points' order by leaf, and each node's box. Node k is halved, on its widest side, into 2k + 1 and 2k + 2."""
     order, lows, highs = np.arange(len(points)), [], []
+    ranks = np.empty(points.shape, dtype=np.intp)  # no two are equal, so a node has only one pair of halves
+    for rank, values in zip(ranks.T, points.T, strict=True):
+        rank[ascending(values, scale=1.0)] = order
     for level in range(depth + 1):
         by_node = order.reshape(2**level, -1)
         lows.append(np.column_stack([values[by_node].min(axis=1) for values in points.T]))
         highs.append(np.column_stack([values[by_node].max(axis=1) for values in points.T]))
         if level < depth:
-            widest = points[by_node, (highs[-1] - lows[-1]).argmax(axis=1)[:, None]]
+            widths = highs[-1] - lows[-1]
+            sides = (widths >= widths.max(axis=1, keepdims=True) - ROUNDING).argmax(axis=1)
+            widest = ranks[by_node, sides[:, None]]
             halved = np.argpartition(widest, by_node.shape[1] // 2, axis=1)
             order = np.take_along_axis(by_node, halved, axis=1).ravel()
-    return order, np.vstack(lows), np.vstack(highs)
+    return np.sort(order.reshape(2**depth, -1)).ravel(), np.vstack(lows), np.vstack(highs)
 
 
 @helper
-def _squared_distance(point: Vector, low: Vector, high: Vector) -> float:
+def _distance(point: Vector, low: Vector, high: Vector) -> float:
     """From a point to a box."""
     total = 0.0
     for j in range(len(point)):
         total += max(low[j] - point[j], point[j] - high[j], 0.0) ** 2
-    return total
+    return sqrt(total)
 
 
 @kernel
@@ -73,7 +79,10 @@ def _take_in_turn(
     limit: float,
     taken: Rows,
 ) -> None:
-    """Fills `taken` with each turn's slot in `points`, where one is free within the squared `limit`."""
+    """Fills `taken` with each turn's slot in `points`, where one is free within `limit`.
+
+    A slot displaces the best so far only if it is nearer by more than rounding.
+    """
     first_leaf = len(counts) // 2
     leaf_size = len(points) // (first_leaf + 1)
     stack = np.zeros(128, dtype=np.intp)
@@ -83,20 +92,20 @@ def _take_in_turn(
         while height:
             height -= 1
             node = stack[height]
-            if counts[node] == 0 or _squared_distance(point, low[node], high[node]) >= best:
+            if counts[node] == 0 or _distance(point, low[node], high[node]) >= best:
                 continue
             if node < first_leaf:
                 near, far = 2 * node + 1, 2 * node + 2
-                if _squared_distance(point, low[far], high[far]) < _squared_distance(point, low[near], high[near]):
+                if _distance(point, low[far], high[far]) < _distance(point, low[near], high[near]) - ROUNDING:
                     near, far = far, near
                 stack[height], stack[height + 1] = far, near
                 height += 2
                 continue
             start = (node - first_leaf) * leaf_size
             for slot in range(start, start + leaf_size):
-                distance = _squared_distance(point, points[slot], points[slot])
+                distance = _distance(point, points[slot], points[slot])
                 if free[slot] and distance < best:
-                    best, taken[turn] = distance, slot
+                    best, taken[turn] = distance - ROUNDING, slot
         if taken[turn] >= 0:
             free[taken[turn]] = False
             node = first_leaf + taken[turn] // leaf_size

@@ -10,8 +10,8 @@ from scipy.spatial import KDTree
 from neyman.errors import InputError
 from neyman.sample import Matrix, Rows, Vector
 
-ROUNDING = 1e-9
-"""Squared distances that differ by this share, or by its square, are equal."""
+ROUNDING = 1e-10
+"""Distances that differ by less, in standard deviations, are equal: a position's error does not shrink with a gap."""
 MOST_PAIRS = 100_000_000
 
 
@@ -44,19 +44,19 @@ def nearest(seeking: Matrix, pool: Matrix, count: int, tolerance: float = 0.0, c
     copies = np.bincount(place)
     points = np.empty((len(copies), pool.shape[1]))
     points[place] = pool
-    tree, limit = KDTree(points, balanced_tree=False), np.inf if caliper is None else caliper**2
+    tree, limit = KDTree(points, balanced_tree=False), np.inf if caliper is None else caliper + ROUNDING
     pairs: list[tuple[Rows, Rows]] = []
     left, asked = np.argsort(seeking[:, 0], kind="stable"), count + 1  # in order, the tree stays in the cache
     while len(left):
         asked = min(asked, len(points))
         if len(left) * asked > MOST_PAIRS:
             raise InputError("There are too many matches to hold. Lower `tie_tolerance` or `neighbours`.")
-        answer = tree.query(seeking[left], asked, distance_upper_bound=np.sqrt(limit) * (1 + ROUNDING))
+        answer = tree.query(seeking[left], asked, distance_upper_bound=limit)
         distances, found = (np.reshape(part, (len(left), asked)) for part in answer)
-        squares, found = distances**2, np.minimum(found, len(points) - 1)  # what is out of reach is infinitely far
+        found = np.minimum(found, len(points) - 1)  # what is out of reach is infinitely far
         last = np.minimum((copies[found].cumsum(axis=1) < count).sum(axis=1), asked - 1)
-        reach = squares[np.arange(len(left)), last] * (1 + ROUNDING) + ROUNDING**2 + tolerance
-        within = squares <= np.minimum(reach, limit)[:, None]
+        reach = np.sqrt(distances[np.arange(len(left)), last] ** 2 + tolerance) + ROUNDING
+        within = distances <= np.minimum(reach, limit)[:, None]
         done = ~within[:, -1] | (asked == len(points))
         rows, columns = np.nonzero(within & done[:, None])
         pairs.append((left[rows], found[rows, columns]))

@@ -45,9 +45,10 @@ def _standardized(variables: Matrix) -> Matrix:
 def _whitened(standardized: Matrix) -> Matrix:
     """Distances become Mahalanobis's, √((x − z)'S⁻¹(x − z)), with S the covariance over all rows (Rubin 1980).
 
-    Directions in which nothing varies, such as the sum of a category's dummies, are left out.
+    Directions in which nothing varies, such as the sum of a category's dummies, are left out. The positions are
+    turned back from the principal axes, whose signs, and whose directions if variances are equal, rounding decides.
     """
     variances, axes = np.linalg.eigh(standardized.T @ standardized / (len(standardized) - 1))
     if not (varied := variances > 1e-10).any():
         return standardized
-    return np.asarray(standardized @ (axes[:, varied] / np.sqrt(variances[varied])))
+    return np.asarray(standardized @ (axes[:, varied] / np.sqrt(variances[varied]) @ axes[:, varied].T))

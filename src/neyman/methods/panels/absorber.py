@@ -3,6 +3,8 @@
 With rows scaled by √w, let Q be an orthonormal basis of the largest effect, and B the columns of the others. Q is
 removed exactly. What remains for B is the small system (B'B − C'C)b = B'(I − QQ')x with C = Q'B, which conjugate
 gradients solve. Few iterations do where the groups mix well; where they don't, `preconditioner` takes over.
+
+Nothing here goes through BLAS: trees split on the residuals, whose ties must fall alike on every processor.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,6 +19,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from neyman.errors import InputError
+from neyman.methods.portable.sums import dot
 from neyman.sample import Column, Slopes, Vector
 
 PLAIN_ITERATIONS, MOST_ITERATIONS = 15, 20_000
@@ -58,11 +61,11 @@ class Absorber:
         left: Vector = values - values[0]  # exact for a constant, and for timestamps
         if self.root is not None:
             left *= self.root
-        size = float(left @ left)
+        size = dot(left, left)
         self._remove_largest(left)
         if self.others:
             target = np.concatenate([block.T @ left for block in self.others])
-            coefficients = self._solve(target, max(float(left @ left), 1e-8 * size))
+            coefficients = self._solve(target, max(dot(left, left), 1e-8 * size))
             for block, own in zip(self.others, self._by_block(coefficients), strict=True):
                 left -= block @ own
             self._remove_largest(left)
@@ -174,10 +177,10 @@ def _conjugate_gradients(
     floor = 1e-8 * squares
     for _ in range(most_iterations):
         smoothed = precondition(gradient)
-        size = float(gradient @ smoothed)
+        size = dot(gradient, smoothed)
         direction = smoothed + size / size_before * direction
         moved = times(direction)
-        if (curvature := float(direction @ moved)) <= 1e-14 * float(direction @ direction) or size <= 0:
+        if (curvature := dot(direction, moved)) <= 1e-14 * dot(direction, direction) or size <= 0:
             return solution, True  # only directions that change no residual are left
         solution += size / curvature * direction
         gradient -= size / curvature * moved

@@ -11,6 +11,7 @@ import numpy as np
 
 from neyman.methods.features import Features
 from neyman.methods.learners.boosting import Table, raw_scores
+from neyman.methods.portable.grid import coarse
 from neyman.methods.riesz.functional import Functional
 from neyman.methods.riesz.score import plain
 from neyman.methods.splits import Split
@@ -29,7 +30,7 @@ def fit(features: Features, functional: Functional, split: Split) -> dict[str, V
     start, rows = plain(functional, fitting), np.count_nonzero(functional.mass[fitting])
     weight, size = functional.mass[fitting].sum() / rows, np.abs(functional.pull[fitting]).sum() / rows or 1.0
     mass, pull, unit = functional.mass / weight, functional.pull / size, size / weight
-    pull = pull - mass * start / unit  # what is left for the trees
+    pull = coarse(pull - mass * start / unit)  # what is left for the trees
     mass_in, pull_in, table = mass[fitting], pull[fitting], features.prepared(Table, BINS)
 
     def objective(alpha: Vector, _: Any) -> tuple[Vector, Vector]:

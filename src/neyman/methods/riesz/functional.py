@@ -94,7 +94,7 @@ def functional_of(sample: Sample, options: RieszOptions) -> Functional:
     elif options.shift:
         scale, high, low = 1.0, d + options.shift, d
     else:
-        step = STEP * float(np.sqrt(np.cov(d, aweights=sample.w, ddof=0)))
+        step = STEP * float(np.sqrt(np.average((d - np.average(d, weights=sample.w)) ** 2, weights=sample.w)))
         scale, high, low = 0.5 / step, d + step, d - step
     terms = [Term(scale, {treatment.name: high}), Term(-scale, {treatment.name: low})]
     return from_terms(sample, treatment.name, kind, terms)

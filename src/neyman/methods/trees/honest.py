@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from neyman.methods.portable.grid import coarse, coarse_ratios
 from neyman.methods.trees.bins import Bins
 from neyman.methods.trees.compiled import helper, kernel
 from neyman.methods.trees.growing import Sapling, grow, sapling_for
@@ -67,6 +68,17 @@ class Nursery:
         return np.column_stack([training.y, training.d, training.w, training.arm]).astype(np.float32)
 
     @cached_property
+    def splitting(self) -> Records:
+        """What the splits are chosen on. One changed digit could change a tree, so these are coarse."""
+        training = self.training
+        y, arm = training.y, training.arm
+        if self.target is not None:
+            y, arm = self.target, np.zeros_like(arm)
+        elif self.rules.criterion == MEANS:
+            y = arm.astype(np.float64)
+        return np.column_stack([coarse(y), coarse(training.d), coarse_ratios(training.w), arm]).astype(np.float32)
+
+    @cached_property
     def values(self) -> Singles:
         return np.ascontiguousarray(self.terms.at(self.training.bins), dtype=np.float32)
 
@@ -88,20 +100,13 @@ class Nursery:
         rows = np.flatnonzero(drawn[training.units])
         values = self.values[rows]
         coefficients, flat = fit_trend(values, training.y[rows], training.d[rows], training.w[rows], self.terms.hurdles)
-        trend = values @ coefficients.astype(np.float32)
+        trend = (values @ coefficients).astype(np.float32)
         trees = self.trees(rows, sides(training.units[rows], self.growth, number), trend, number)
         return Group(trees, np.append(coefficients, flat), np.packbits(drawn, bitorder="little"))
 
     def trees(self, rows: Rows, first: Mask, trend: Singles, number: int) -> Trees:
         """Two trees on `rows` for each row of `first`, which marks those that the first of the two splits on."""
         bins, records, rules = self.training.bins[rows], self.records[rows], self.rules
-        splitting = records
-        if rules.criterion == MEANS:
-            splitting = records.copy()
-            if self.target is None:
-                splitting[:, OUTCOME] = records[:, ARM]
-            else:
-                splitting[:, OUTCOME], splitting[:, ARM] = self.target[rows], 0
         tree, count = sapling_for(len(rows), rules), 2 * len(first)
         room = count * len(tree.spans)
         roots, child, column, above = (np.empty(size, np.uint32) for size in (count, room, room, LEVELS * room))
@@ -109,7 +114,7 @@ class Nursery:
         seed = np.random.SeedSequence([self.growth.seed, self.growth.stream, number]).generate_state(1)[0]
         scratch = scratch_for(len(rows), bins.shape[1], rules, int(seed))
         filling = Filling(records, trend, self._sizes(len(rows) / 2), self.growth.by_arm, self.growth.same_rows)
-        nodes, cells = _grow_pairs(bins, splitting, first, rules, scratch, tree, filling, trees)
+        nodes, cells = _grow_pairs(bins, self.splitting[rows], first, rules, scratch, tree, filling, trees)
         used = [*(part[:nodes] for part in trees[1:4]), trees.cells[:cells], trees.above[:cells]]
         return Trees._make([trees.roots, *(part.copy() for part in used)])
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neyman.methods.features import chunks
+from neyman.methods.portable.ties import TOLERANCE, descending, first_largest
 from neyman.methods.trees.bins import HIGHEST, LOWEST, Bins, View
 from neyman.methods.trees.training import TREND, Growth, Training, at_most
 from neyman.sample import Matrix, Rows, Vector
@@ -73,7 +74,7 @@ def short_list(training: Training, growth: Growth) -> Terms:
         robust += (w[part] * residual[part] ** 2) @ np.square(z, out=z)
         fourth += np.vecdot(z.T, z.T)
     # A term that rests on a few rows would fit their noise, however large its χ².
-    hurdle = np.where(np.diag(gram) ** 2 > FEWEST_EFFECTIVE_ROWS * fourth, terms.hurdles, np.inf)
+    hurdle = np.where(np.diag(gram) ** 2 > (FEWEST_EFFECTIVE_ROWS + TOLERANCE) * fourth, terms.hurdles, np.inf)
     hurdle *= noise * _noisier(robust, np.diag(gram))
     chosen, coefficients = forward(gram, moments, hurdle)
     listed = forward(gram, moments, hurdle, least_gain=-np.inf)[0]
@@ -118,7 +119,7 @@ def forward(gram: Matrix, moments: Vector, hurdles: Vector, least_gain: float = 
         left -= factor[step] ** 2
         chosen.append(best)
         gains = np.where(left > floor, unexplained**2 / np.maximum(left, floor) - hurdles, -np.inf)
-        if gains[best := int(gains.argmax())] <= least_gain:
+        if gains[best := first_largest(gains)] <= least_gain:
             break
     return chosen, np.asarray(np.linalg.lstsq(gram[np.ix_(chosen, chosen)], moments[chosen])[0], np.float64)
 
@@ -137,9 +138,10 @@ def _candidates(training: Training, residual: Vector, noise: float) -> Iterator[
     alone = [
         (view, k, 2 * log(count * (k + 1) ** 1.5) + 2) for view in range(len(curves)) for k in range(len(curves[view]))
     ]
-    for view, k, hurdle in sorted(alone, key=lambda term: term[2] - squares[term[0]][term[1]])[:MOST_CURVES]:
+    for place in descending(np.array([squares[view][k] - hurdle for view, k, hurdle in alone]))[:MOST_CURVES]:
+        view, k, hurdle = alone[place]
         yield (view, view), (curves[view][k], ones), hurdle
-    leading = sorted(range(len(curves)), key=lambda view: -squares[view][:3].sum())[:MOST_CROSSED]
+    leading = descending(np.array([some[:3].sum() for some in squares]), scale=1.0)[:MOST_CROSSED].tolist()
     for (_, one), (place, other) in combinations(enumerate(leading), 2):
         depth = 2 if place < MOST_CURVED_CROSSED else 1
         for (j, first), (k, second) in product(enumerate(curves[one][:depth]), enumerate(curves[other][:depth])):

@@ -1,0 +1,1 @@
+"""Arithmetic and decisions that come out the same on every processor. `docs/reproducibility.md` says which to use."""
