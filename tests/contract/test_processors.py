@@ -12,7 +12,7 @@ from numpy._core._multiarray_umath import __cpu_features__ as numpy_features
 from threadpoolctl import threadpool_info
 
 import neyman
-from neyman.methods.trees.compiled import processor
+from neyman.methods.portable.compiled import processor
 
 KERNELS = {
     "Nehalem": {

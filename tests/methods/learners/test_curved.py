@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from neyman.methods.learners import basis, splines
+from neyman.methods.learners.targets import Target
+from neyman.methods.portable.grid import coarse
 
 TRUTHS = {
     "curves": lambda x: np.sin(2 * x[:, 0]) + np.abs(x[:, 1]) + x[:, 2] * x[:, 3],
@@ -63,7 +65,9 @@ def test_boosting_on_shared_bins_is_lightgbm_on_the_folds_rows(fold, binary):
     y = x[:, 0] * (x[:, 1] > 9) / 5 + rng.normal(size=800)
     y = (y > 1) * 1.0 if binary else y
     one = fold(x, y, w)
-    rows = lightgbm.Dataset(x[one.train], y[one.train], weight=w[one.train])
+    target = Target.of(one.features, one.problem)
+    seen = y if binary else target.at(coarse(target.scaled(y)))
+    rows = lightgbm.Dataset(x[one.train], seen[one.train], weight=w[one.train])
     settings = {"objective": "binary" if binary else "l2", "num_leaves": 4, "verbosity": -1, "num_threads": 1}
     expected = lightgbm.train(settings, rows, 20).predict(x[one.test], num_threads=1)
     np.testing.assert_allclose(one.predict("boosting", trees=20, leaves=4), expected, atol=1e-4)

@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
+from neyman.methods.portable import compiled
 from neyman.methods.portable.ties import TOLERANCE
-from neyman.methods.trees import compiled
 from neyman.sample import Matrix, Rows, Vector
 
 MOST_SWEEPS = 1000

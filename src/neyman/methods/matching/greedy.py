@@ -10,8 +10,8 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array
 
 from neyman.methods.matching.neighbours import ROUNDING, Matches
+from neyman.methods.portable.compiled import helper, kernel
 from neyman.methods.portable.ties import ascending
-from neyman.methods.trees.compiled import helper, kernel
 from neyman.sample import Mask, Matrix, Rows, Vector
 
 LEAF = 16

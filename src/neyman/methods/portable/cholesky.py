@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from neyman.methods.portable.compiled import kernel
 from neyman.methods.portable.lines import add_lines
-from neyman.methods.trees.compiled import kernel
 from neyman.sample import Matrix, Vector
 
 

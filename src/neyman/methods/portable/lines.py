@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from neyman.methods.trees.compiled import helper, kernel
+from neyman.methods.portable.compiled import helper, kernel
 from neyman.sample import Matrix, Rows, Vector
 
 Singles = NDArray[np.float32]

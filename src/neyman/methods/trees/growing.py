@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from neyman.methods.portable.compiled import helper
 from neyman.methods.trees.bins import Bins
-from neyman.methods.trees.compiled import helper
 from neyman.methods.trees.labels import ARM, Records
 from neyman.methods.trees.splitting import best_split
 from neyman.methods.trees.workspace import NO_CUT, Indices, Rules, Scratch

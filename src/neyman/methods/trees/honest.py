@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from neyman.methods.portable.compiled import helper, kernel
 from neyman.methods.portable.grid import coarse, coarse_ratios
 from neyman.methods.trees.bins import Bins
-from neyman.methods.trees.compiled import helper, kernel
 from neyman.methods.trees.growing import Sapling, grow, sapling_for
 from neyman.methods.trees.labels import ARM, EFFECT_VARIANCE, MEANS, OUTCOME, SLOPES, TREATMENT, WEIGHT, Records
 from neyman.methods.trees.training import Growth, Training, half_sample, sides

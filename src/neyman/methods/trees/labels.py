@@ -9,7 +9,7 @@ Labels are rounded to integers, whose sums are quick and exact. By Cauchy and Sc
 
 import numpy as np
 
-from neyman.methods.trees.compiled import helper
+from neyman.methods.portable.compiled import helper
 from neyman.methods.trees.workspace import Indices, Scratch, Singles, random_below
 
 Records = Singles

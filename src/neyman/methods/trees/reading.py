@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from neyman.methods.portable.compiled import kernel
 from neyman.methods.trees import lanes
 from neyman.methods.trees.bins import Bins
-from neyman.methods.trees.compiled import kernel
 from neyman.methods.trees.growing import Nodes, route
 from neyman.methods.trees.honest import LEVELS, Trees
 from neyman.methods.trees.workspace import Indices, Singles

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neyman.methods.portable.compiled import kernel
 from neyman.methods.trees.bins import Bins
-from neyman.methods.trees.compiled import kernel
 from neyman.methods.trees.growing import Nodes, Sapling, grow, route, sapling_for
 from neyman.methods.trees.labels import MEANS, OUTCOME, WEIGHT, Records
 from neyman.methods.trees.workspace import Indices, Rules, Scratch, random_below, scratch_for

@@ -6,9 +6,9 @@ it tries 16 cuts of each, which two vector instructions compare with a row at on
 
 import numpy as np
 
+from neyman.methods.portable.compiled import helper
 from neyman.methods.trees import lanes
 from neyman.methods.trees.bins import Bins
-from neyman.methods.trees.compiled import helper
 from neyman.methods.trees.workspace import BINS, PIVOTS, Indices, Rules, Scratch, random_below
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from neyman.methods.portable.compiled import helper
 from neyman.methods.trees import screening
 from neyman.methods.trees.bins import Bins
-from neyman.methods.trees.compiled import helper
 from neyman.methods.trees.labels import (
     ARM,
     EFFECT_VARIANCE,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from neyman.methods.trees.compiled import helper
+from neyman.methods.portable.compiled import helper
 from neyman.methods.trees.lanes import LANES
 
 Indices = NDArray[np.uint32]

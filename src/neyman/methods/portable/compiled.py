@@ -53,12 +53,12 @@ def helper(function: Function) -> Function:
 
 
 class _Notice(event.Listener):
-    """Explains the pause, the first time that one of these kernels is not found on disk."""
+    """Explains the pause, the first time that one of the trees' kernels is not found on disk."""
 
     given = False
 
     def on_start(self, compilation: Any) -> None:
-        if not self.given and compilation.data["dispatcher"].py_func.__module__.startswith(__package__):
+        if not self.given and compilation.data["dispatcher"].py_func.__module__.startswith("neyman.methods.trees"):
             self.given = True
             print("Compiling the tree engine. This happens once per installation.", file=sys.stderr)
 

@@ -8,12 +8,12 @@ import numba
 import numpy as np
 import pytest
 
+from neyman.methods.portable.compiled import helper
 from neyman.methods.trees import lanes
-from neyman.methods.trees.compiled import helper
 
 
 def test_a_kernel_is_compiled_once_and_again_after_an_edit_to_its_helper(tmp_path):
-    opening = "from neyman.methods.trees.compiled import helper, kernel\n"
+    opening = "from neyman.methods.portable.compiled import helper, kernel\n"
     (tmp_path / "outer.py").write_text(
         f"{opening}from inner import value\n@kernel\ndef answer():\n    return value()\n"
     )
@@ -29,7 +29,7 @@ def test_a_kernel_is_compiled_once_and_again_after_an_edit_to_its_helper(tmp_pat
 def answered(folder, before="", **environment):
     """What a kernel in this folder returns in a new process, and how often it was found on disk."""
     if not (file := folder / "outer.py").exists():
-        file.write_text("from neyman.methods.trees.compiled import kernel\n@kernel\ndef answer():\n    return 7\n")
+        file.write_text("from neyman.methods.portable.compiled import kernel\n@kernel\ndef answer():\n    return 7\n")
     script = f"from outer import answer\n{before}\nprint(answer(), sum(answer.stats.cache_hits.values()))"
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_")}
     run = subprocess.run(
