@@ -17,5 +17,9 @@ def test_equal_values_keep_their_order_in_any_units():
         assert descending(values).tolist() == [1, 6, 5, 0, 2, 4, 3]
 
 
+def test_what_rounding_leaves_of_zero_is_zero():
+    assert descending(np.array([1e-18, 3e-17, 1.0, 0.0])).tolist() == [2, 0, 1, 3]
+
+
 def test_no_values_have_no_order():
     assert not len(descending(np.empty(0)))

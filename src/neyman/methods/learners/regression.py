@@ -7,8 +7,12 @@ from neyman.methods.learners.gram import grams, inverse
 from neyman.methods.portable.sums import dot
 from neyman.sample import Vector
 
-MOST_NEWTON_STEPS = 40
+MOST_NEWTON_STEPS = 60
 LEAST_CURVATURE = 1e-12
+LEVELLED_OFF, STILL_MOVING = 1e-7, 0.5
+"""A step that gains less than this share of the deviance, yet moves a row's log odds by this much, shows separation."""
+TRACE = 1e-6
+"""The ridge penalty under separation, for each unit of weight. It leaves a separated row a chance of about 1e-5."""
 
 
 def probability(log_odds: Vector) -> Vector:
@@ -50,7 +54,8 @@ def logistic(
 ) -> Vector:
     """The coefficients that minimise deviance + Σ penalty × b², by Newton's method with step halving.
 
-    Under separation the deviance levels off and the iteration stops, with probabilities near 0 and 1.
+    Under separation there is no minimum, and rounding would decide where the coefficients end up. A trace of ridge
+    then makes one, with probabilities near 0 and 1.
     """
     penalty = _each(x, penalty)
     coefficients = np.zeros(len(penalty))
@@ -68,7 +73,10 @@ def logistic(
             if loss <= before * (1 + 1e-12):
                 break
         coefficients, log_odds = trial, log_odds + size * change
-        if before - loss <= tolerance * first_loss:
+        if before - loss <= LEVELLED_OFF * first_loss and not penalty.any() and np.abs(change).max() > STILL_MOVING:
+            penalty = _each(x, TRACE * np.append(np.full(x.p, w.sum()), x.totals(w)))
+            loss += penalty @ coefficients**2
+        elif before - loss <= tolerance * first_loss:
             break
     return coefficients
 

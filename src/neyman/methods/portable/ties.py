@@ -19,11 +19,11 @@ def first_largest(values: Vector, scale: float | None = None) -> int:
 
 
 def ascending(values: Vector, scale: float | None = None) -> Rows:
-    """A stable `argsort`. Without a `scale`, each gap is judged beside the values at its ends."""
+    """A stable `argsort`. By default `scale` is the size of the largest finite value."""
+    if scale is None:
+        scale = np.abs(values).max(initial=0.0, where=np.isfinite(values))
     order = np.argsort(values, kind="stable")
-    ordered = values[order]
-    sizes = np.minimum(np.abs(ordered[:-1]), np.abs(ordered[1:])) if scale is None else scale
-    rises = ordered[1:] > ordered[:-1] + TOLERANCE * sizes
+    rises = values[order[1:]] > values[order[:-1]] + TOLERANCE * scale
     if rises.all():
         return order
     places = np.empty(len(values), dtype=np.intp)
