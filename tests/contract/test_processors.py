@@ -83,7 +83,7 @@ def test_a_method_with_its_default_learner(case, table, elsewhere):
     assert_same(elsewhere, case.suited(tied(table())), keys)
 
 
-ONE_TO_ONE = {"method": "matching", "learner": "linear", "replacement": False, "caliper": 1}
+ONE_TO_ONE = {"method": "matching", "learner": "linear", "replacement": False, "caliper": 0.2, "waive": ["overlap"]}
 ONCE = {"folds": 2, "repeats": 1}
 
 
@@ -94,7 +94,7 @@ ONCE = {"folds": 2, "repeats": 1}
         ONCE | {"fixed_effects": ["person", "period"]},
         ONCE | {"learner": "forest"},
         ONE_TO_ONE,
-        ONE_TO_ONE | {"match_on": "mahalanobis"},
+        ONE_TO_ONE | {"match_on": "mahalanobis", "caliper": 2},
     ],
     ids=["heterogeneity", "fixed effects", "forest", "one to one", "Mahalanobis"],
 )

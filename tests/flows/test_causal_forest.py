@@ -228,9 +228,11 @@ def test_the_study_puts_forests_ahead_of_neighbours_among_noise():
 
 
 def test_the_pension_averages_agree_with_grf(reference, grow):
+    """The error moves by a tenth with the seed, so the median of three is compared."""
     case = reference.cases["forest_ate_pension"]
     keys = {key: case["spec"][key] for key in ("outcome", "treatment", "controls")}
-    effects = grow(reference.frame("pension"), **keys, learner="forest", trees=500).effects
+    runs = [grow(reference.frame("pension"), **keys, learner="forest", trees=500, seed=seed) for seed in range(3)]
+    effects = pd.concat(run.effects[["estimate", "se"]] for run in runs).groupby(level=0).median()
     for (_, effect), estimate, se in zip(effects.iterrows(), ("estimate", "att"), ("se", "att_se"), strict=True):
         assert effect.estimate == pytest.approx(case["expected"][estimate], abs=case["tolerance"][estimate]["absolute"])
         assert effect.se == pytest.approx(case["expected"][se], rel=case["tolerance"][se]["relative"])

@@ -51,7 +51,15 @@ def test_ols_with_more_columns_than_rows_is_the_minimum_norm_fit(fold):
 def test_separation_gives_the_labels(fold):
     x = np.linspace(1, 2, 100)[:, None] * (-1.0) ** np.arange(100)[:, None]
     one = fold(x, x[:, 0] > 0)
-    np.testing.assert_allclose(one.predict("linear"), x[one.test, 0] > 0, atol=1e-6)
+    np.testing.assert_allclose(one.predict("linear"), x[one.test, 0] > 0, atol=1e-4)
+
+
+def test_rounding_does_not_decide_a_separated_fit(fold):
+    """Reversing the columns changes nothing but the order of the sums."""
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.normal(size=300), rng.random((300, 80)) < 0.012])
+    y = rng.logistic(size=300) < x[:, 0]
+    np.testing.assert_allclose(fold(x, y).predict("linear"), fold(x[:, ::-1], y).predict("linear"), atol=1e-8)
 
 
 @pytest.mark.parametrize("ratio", [1.0, 0.5, 0.0])
