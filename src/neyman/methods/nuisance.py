@@ -42,6 +42,8 @@ class Problem:
     mean: Mean
     split: Split
     seed: int
+    shortlist: tuple[int, ...] = ()
+    """If any are given, a search for a basis looks only at these: numeric columns by position, and then levels."""
 
     @property
     def y(self) -> Vector:

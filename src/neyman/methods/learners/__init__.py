@@ -28,6 +28,11 @@ class Fitted:
     training: Features
     model: Model
 
+    @property
+    def shortlist(self) -> Rows:
+        """What its search for a basis found to matter, if it made one."""
+        return getattr(self.model, "shortlist", np.empty(0, np.intp))
+
     def predict(self, features: Features, rows: Rows | None = None) -> Vector:
         """These rows, or all, of the training table or of new rows with the same columns."""
         if features is not self.training:
@@ -63,7 +68,11 @@ def fit(features: Features, problem: Problem, learner: Learner, *, once: bool = 
 
 def predict(features: Features, problem: Problem, learner: Learner) -> Vector:
     """Fit the learner on the problem's training rows, and predict its test rows."""
-    predictions = fit(features, problem, learner, once=True).predict(features, problem.test)
+    return tested(fit(features, problem, learner, once=True), problem, learner)
+
+
+def tested(fitted: Fitted, problem: Problem, learner: Learner) -> Vector:
+    predictions = fitted.predict(fitted.training, problem.test)
     if predictions.shape != problem.test.shape or not np.isfinite(predictions).all():
         raise InputError(
             f"The learner {learner.kind} did not give a finite prediction of '{problem.mean.target.name}' for each row."

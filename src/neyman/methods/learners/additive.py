@@ -13,6 +13,8 @@ from neyman.sample import Matrix, Rows, Vector
 
 MOST_PAIRS = 60
 ROUNDS = 8
+LIKELY, LIKELY_PAIR = 0.75, 0.9
+"""A lone term has 1 − 1/t² degrees of freedom, so these are a |t| of 2, and of 3.2 for the many pairs."""
 ANGLES = np.linspace(0, np.pi, 17)
 """Ranks are read off this many quantiles, as angles. Tied quantiles share the mean of theirs."""
 
@@ -39,8 +41,12 @@ def find(search: Search) -> Basis:
 
     singles = p + len(first) + len(curved)
     groups = np.append(np.arange(singles), singles + np.tile(np.arange(len(curved)), waves))
-    kept, penalty = _relevance(dictionary(search.x), groups, search)
-    return Basis(lambda x: dictionary(x)[kept], penalty)
+    kept, penalty, freedom = _relevance(dictionary(search.x), groups, search)
+    by_group = np.bincount(groups[kept], freedom, singles + len(curved))
+    linear, paired, squared, waved = np.split(by_group, [p, p + len(first), singles])
+    columns = [np.flatnonzero(linear > LIKELY), curved[(squared > LIKELY) | (waved > 2 * LIKELY)]]
+    columns += [first[paired > LIKELY_PAIR], second[paired > LIKELY_PAIR]]
+    return Basis(lambda x: dictionary(x)[kept], penalty, np.unique(np.concatenate(columns)).tolist())
 
 
 def _promising_pairs(search: Search) -> tuple[Rows, Rows]:
@@ -55,8 +61,8 @@ def _promising_pairs(search: Search) -> tuple[Rows, Rows]:
     return first, second
 
 
-def _relevance(lines: Matrix, groups: Rows, search: Search) -> tuple[Rows, Vector]:
-    """The basis functions that survive, and their penalties.
+def _relevance(lines: Matrix, groups: Rows, search: Search) -> tuple[Rows, Vector, Vector]:
+    """The basis functions that survive, with their penalties and their degrees of freedom.
 
     A group's penalty moves to σ² × its degrees of freedom / the sum of its squared coefficients.
     """
@@ -67,7 +73,7 @@ def _relevance(lines: Matrix, groups: Rows, search: Search) -> tuple[Rows, Vecto
     gram, cross, total = lines @ lines.T, lines @ y, y @ y
     size = np.diag(gram)
     kept = np.flatnonzero(size > 1e-9 * w.sum())
-    penalty = np.full(len(kept), 0.02 * w.sum())
+    penalty, freedom = np.full(len(kept), 0.02 * w.sum()), np.zeros(len(kept))
     for _ in range(ROUNDS):
         if not len(kept):
             break
@@ -78,5 +84,5 @@ def _relevance(lines: Matrix, groups: Rows, search: Search) -> tuple[Rows, Vecto
         group = groups[kept]
         penalty = noise * np.bincount(group, freedom)[group] / (np.bincount(group, slopes**2)[group] + 1e-30)
         alive = penalty < 30 * size[kept]
-        kept, penalty = kept[alive], np.maximum(penalty, 1e-9 * size[kept])[alive]
-    return kept, penalty
+        kept, penalty, freedom = kept[alive], np.maximum(penalty, 1e-9 * size[kept])[alive], freedom[alive]
+    return kept, penalty, freedom

@@ -1,6 +1,6 @@
 """What a search for basis functions is given, and what it finds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,3 +27,5 @@ class Basis(NamedTuple):
     """From rows of x to a line per basis function."""
     penalty: Vector
     """The ridge penalty on each coefficient."""
+    columns: Sequence[int] = ()
+    """Those that show any sign of mattering."""

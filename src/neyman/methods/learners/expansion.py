@@ -5,7 +5,7 @@ taken out. The search sees only that. Its basis is then fitted together with the
 scale.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,16 @@ PIECE = 5_000
 """The rows on which a basis is evaluated at once: its working arrays are far larger than its result."""
 LEVEL_SHRINKAGE = 0.25
 """Of what predicts best. Shrinkage leaves confounding in both residuals, whereas noise mostly cancels."""
+
+
+@dataclass(frozen=True, eq=False)
+class BasisModel:
+    predict: Model
+    shortlist: Rows
+    """The columns and levels that show any sign of mattering, as `Problem.shortlist` counts them."""
+
+    def __call__(self, features: Features, rows: Rows) -> Vector:
+        return self.predict(features, rows)
 
 
 def fit(features: Features, problem: Problem, options: Additive | Splines | Network) -> Model:
@@ -68,13 +78,17 @@ def fit(features: Features, problem: Problem, options: Additive | Splines | Netw
     residual, weights = working(x.times(pilot))
     # Frequent levels are columns too, so that the search can find their interactions.
     frequent = np.flatnonzero(x.totals(w) > (0.05 + TOLERANCE) * w.sum())[: max(0, MOST_COLUMNS - x.p)]
+    offered = np.append(kept, len(slopes) + frequent)
+    searched = np.arange(len(offered))
+    if (listed := np.isin(offered, problem.shortlist)).any():
+        searched = np.flatnonzero(listed)
     some, rng = thinned(np.arange(len(train)), SEARCH_ROWS), np.random.default_rng(problem.seed)
     goal, find = plain.times(pilot[: x.p + 1]) + residual, SEARCHES[options.kind]
     rows = float(np.float32(w[some].sum()))  # equal weights must give a whole number, which sizes are cut from
-    basis = find(Search(_columns(x.take(some), frequent), goal[some], weights[some], rows, rng))
+    basis = find(Search(_columns(x.take(some), frequent, searched), goal[some], weights[some], rows, rng))
 
     def expanded(x: Design) -> Design:
-        columns, lines = _columns(x, frequent), np.empty((len(basis.penalty), len(x.dense)))
+        columns, lines = _columns(x, frequent, searched), np.empty((len(basis.penalty), len(x.dense)))
         for piece in chunks(len(columns), PIECE):
             lines[:, piece] = basis.evaluate(columns[piece])
         return replace(x, dense=lines.T)
@@ -87,13 +101,15 @@ def fit(features: Features, problem: Problem, options: Additive | Splines | Netw
         index = offset + expanded(x).times(coefficients)
         return target.at(index if target.binary else index.clip(low, high))
 
-    return predict
+    return BasisModel(predict, offered[searched[list(basis.columns)]])
 
 
-def _columns(x: Design, levels: Rows) -> Matrix:
-    if not len(levels):
+def _columns(x: Design, levels: Rows, chosen: Rows) -> Matrix:
+    """The chosen ones of the columns and the levels' dummies, in that order."""
+    if not len(levels) and len(chosen) == x.p:
         return x.dense
-    return np.vstack([x.dense.T, *(2.0 * (x.codes == level).any(axis=0) for level in levels)]).T
+    dummies = (2.0 * (x.codes == level).any(axis=0) for level in levels[chosen[chosen >= x.p] - x.p])
+    return np.vstack([x.dense.T[chosen[chosen < x.p]], *dummies]).T
 
 
 def _numbers_and_codes(features: Features) -> Design:

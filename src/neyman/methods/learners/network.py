@@ -21,6 +21,9 @@ from neyman.sample import Matrix, Vector
 
 PATIENCE = 20
 """The steps that a network gets to leave its first plateau."""
+GREATEST_PENALTY = 1e4
+MOST_ROWS_UNPRUNED = 2_000
+"""With more, an input whose penalty reaches the greatest leaves the hidden units, and later steps cost far less."""
 
 
 def find(search: Search) -> Basis:
@@ -37,7 +40,7 @@ def find(search: Search) -> Basis:
     # A parameter's line of the Jacobian is an input times its unit's slope, its unit's value, or 1.
     weighted, factors = x * root, np.ones((2 * units + 1, len(y)), dtype=np.float32)
     pairs = [*product(range(units), range(inputs)), *product(range(units, 2 * units), [0])]
-    jacobian = Products(factors, weighted, np.array([*pairs, *product([2 * units], range(inputs))]))
+    lines = np.array([*pairs, *product([2 * units], range(inputs))])
 
     def forward(parameters: Vector) -> tuple[Numbers, Numbers, float]:
         """The hidden units' values, the residual, and its sum of squares."""
@@ -52,23 +55,28 @@ def find(search: Search) -> Basis:
         np.zeros(units + inputs),
     )
     hidden, residual, error = forward(parameters)
-    penalty, damping = np.ones(len(groups)), 10.0
+    penalty, damping, free = np.ones(len(groups)), 10.0, np.arange(len(groups))
     for step in range(int(np.clip(np.sqrt(search.rows) / 2, 16, 40))):
+        idle = (free < edge) & (groups[free] > 0) & (penalty[free] >= GREATEST_PENALTY)
+        if search.rows > MOST_ROWS_UNPRUNED and idle.any():
+            parameters[free[idle]], free = 0.0, free[~idle]
+            hidden, residual, error = forward(parameters)
         factors[:units] = (1 - hidden**2) * parameters[edge : edge + units, None].astype(np.float32)
         factors[units:-1] = hidden
-        gram, cross = moments(jacobian, residual)
+        gram, cross = moments(Products(factors, weighted, lines[free]), residual)
         steady = 5e-6 * gram.diagonal()  # the rounding in `moments` adds about as much again
         if step and step % 2 == 0:
-            freedom = cholesky.freedom(cholesky.factor(gram, penalty + steady), penalty + steady)
+            freedom = np.zeros(len(groups))
+            freedom[free] = cholesky.freedom(cholesky.factor(gram, penalty[free] + steady), penalty[free] + steady)
             noise = error / max(search.rows - freedom.sum(), 1.0)
             by_group = noise * (np.bincount(groups, freedom) + 1e-3) / (np.bincount(groups, parameters**2) + 1e-9)
-            penalty = by_group.clip(0.02 * noise + 1e-6, 1e4)[groups]
-        pull = cross - penalty * parameters
+            penalty = by_group.clip(0.02 * noise + 1e-6, GREATEST_PENALTY)[groups]
+        pull = cross - (penalty * parameters)[free]
         loss = error + dot(penalty, parameters**2)
         for _ in range(6):
-            diagonal = penalty + steady
-            diagonal[:edge] += damping if step else 1e6  # the first step fits the outputs alone
-            trial = parameters + cholesky.solve(cholesky.factor(gram, diagonal), pull)
+            diagonal, trial = penalty[free] + steady, parameters.copy()
+            diagonal[free < edge] += damping if step else 1e6  # the first step fits the outputs alone
+            trial[free] += cholesky.solve(cholesky.factor(gram, diagonal), pull)
             trial_hidden, trial_residual, trial_error = forward(trial)
             if trial_error + dot(penalty, trial**2) < loss:
                 parameters, hidden, residual, error = trial, trial_hidden, trial_residual, trial_error

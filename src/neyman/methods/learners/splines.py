@@ -58,7 +58,8 @@ def find(search: Search) -> Basis:
             for position in range(len(term)):
                 terms[index] = _slide(terms[index], position, axes, search, ordered)
     terms = _prune(terms, search)
-    return Basis(lambda x: _lines(terms, x), np.full(len(terms), 0.05))
+    columns = sorted({factor.column for term in terms for factor in term})
+    return Basis(lambda x: _lines(terms, x), np.full(len(terms), 0.05), columns)
 
 
 def _lines(terms: Sequence[Term], x: Matrix) -> Matrix:
