@@ -71,7 +71,8 @@ def tied(frame):
 def assert_same(elsewhere, data, keys):
     here, there = figures(data, keys), elsewhere(figures, data, keys)
     assert here.isna().equals(there.isna()) and here.se.notna().any()
-    assert (here - there).abs().div(here.se, axis=0).max().max() < 1e-4
+    # Stricter than the promised 1e-4: a gap in between is an error that would flip a choice on other data.
+    assert (here - there).abs().div(here.se, axis=0).max().max() < 1e-6
 
 
 def test_a_method_with_its_default_learner(case, table, elsewhere):
