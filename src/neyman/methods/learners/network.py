@@ -22,12 +22,18 @@ from neyman.sample import Matrix, Vector
 PATIENCE = 20
 """The steps that a network gets to leave its first plateau."""
 GREATEST_PENALTY = 1e4
+CURVATURE_ROWS = 4_096
+"""From twice as many rows, the curvature is estimated on a sample. The gradient is exact, so the optimum stays."""
 MOST_ROWS_UNPRUNED = 2_000
 """With more, an input whose penalty reaches the greatest leaves the hidden units, and later steps cost far less."""
 
 
 def find(search: Search) -> Basis:
     """The parameters are, in order, the hidden units' weights, their outputs' and the linear fit's."""
+    curvature_rows = CURVATURE_ROWS if len(search.y) >= 2 * CURVATURE_ROWS else None
+    if curvature_rows:
+        order = search.rng.permutation(len(search.y))
+        search = search._replace(x=search.x[order], y=search.y[order], w=search.w[order])
     x, scale = coarse(_inputs(search.x)).astype(np.float32, order="C"), search.rows / search.w.sum()
     root = coarse_ratios(np.sqrt(search.w * scale)).astype(np.float32)
     centred = search.y - np.average(search.y, weights=search.w)
@@ -63,7 +69,7 @@ def find(search: Search) -> Basis:
             hidden, residual, error = forward(parameters)
         factors[:units] = (1 - hidden**2) * parameters[edge : edge + units, None].astype(np.float32)
         factors[units:-1] = hidden
-        gram, cross = moments(Products(factors, weighted, lines[free]), residual)
+        gram, cross = moments(Products(factors, weighted, lines[free]), residual, curvature_rows)
         steady = 5e-6 * gram.diagonal()  # the rounding in `moments` adds about as much again
         if step and step % 2 == 0:
             freedom = np.zeros(len(groups))

@@ -1,8 +1,7 @@
 """Which of the stack's candidates are worth fitting on every fold, judged by how they did on the first.
 
-An orthogonal score's bias, in standard errors, is at most about √n times the nuisances' excess squared error as a
-share of their noise. So a costly candidate stays only if it lowers that share by more than chance would, and by
-enough to matter at this n.
+Where two candidates' errors are independent, the weight of one in their best mixture is the share of the other's
+excess error that it removes. So a costly candidate stays if it earns a fair weight, and by more than chance.
 """
 
 from collections.abc import Mapping
@@ -23,8 +22,7 @@ SHORTLISTED = ("additive", "splines")
 """After the first fold, these search only the columns that either of them found there."""
 LEAST_EVIDENCE = 1.0
 """A χ² on the held-out rows."""
-LEAST_BIAS = 0.05
-"""In standard errors."""
+LEAST_WEIGHT = 0.15
 
 
 def survivors(features: Features, problem: Problem, predictions: Mapping[str, Vector]) -> list[str]:
@@ -37,22 +35,18 @@ def survivors(features: Features, problem: Problem, predictions: Mapping[str, Ve
     errors = {label: np.sqrt(w) * (y - values[own]) for label, values in predictions.items()}
     left = [label for label in errors if label not in CHEAP]
     kept = [label for label in errors if label in CHEAP]
-    needed = max(LEAST_EVIDENCE, LEAST_BIAS * w.sum() / np.sqrt(features.n))
     while left:
-        losses = np.array([_mixed_loss([errors[one] for one in (*kept, label)]) for label in left])
-        best = first_largest(-losses)
-        is_first = all(label in CHEAP for label in kept)
-        if (
-            not is_first
-            and w.sum() * (_mixed_loss([errors[one] for one in kept]) - losses[best]) <= needed * losses[best]
-        ):
-            break
-        kept.append(left.pop(best))
+        mixtures = [_mixture([errors[one] for one in (*kept, label)]) for label in left]
+        best = first_largest(-np.array([loss for loss, _ in mixtures]))
+        (loss, weights), label = mixtures[best], left.pop(best)
+        evidence = w.sum() * (_mixture([errors[one] for one in kept])[0] - loss)
+        if all(one in CHEAP for one in kept) or (weights[-1] > LEAST_WEIGHT and evidence > LEAST_EVIDENCE * loss):
+            kept.append(label)
     return [label for label in predictions if label in kept]
 
 
-def _mixed_loss(errors: list[Vector]) -> float:
-    """The least squared error of any weighted mean of the candidates.
+def _mixture(errors: list[Vector]) -> tuple[float, Vector]:
+    """The least squared error of any weighted mean of the candidates, and its weights.
 
     With E for the errors' products, that is the least b'Eb on the simplex. Minimising b'Eb + s(Σb − 1)² over b ≥ 0
     gives a multiple of the same b.
@@ -63,4 +57,5 @@ def _mixed_loss(errors: list[Vector]) -> float:
     size = np.linalg.norm(lines[0]) or 1.0
     triangle = np.linalg.qr(lines.T / size, mode="r")
     weights = nnls(np.vstack([triangle, np.ones(len(lines))]), np.append(np.zeros(len(triangle)), 1.0))[0]
-    return float(np.sum((weights @ lines / weights.sum()) ** 2))
+    weights /= weights.sum()
+    return float(np.sum((weights @ lines) ** 2)), weights

@@ -41,7 +41,7 @@ def candidates(features: Features) -> dict[str, BuiltIn]:
 
 def repeats(n: int) -> int:
     """How many times to split. The split's share in the estimate's variance falls as the rows grow."""
-    return 3 if n < 500 else 2 if n < 50_000 else 1
+    return 3 if n < 500 else 2 if n < 10_000 else 1
 
 
 def blend(features: Features, mean: Mean, predictions: dict[str, Vector]) -> tuple[Vector, dict[str, float]]:

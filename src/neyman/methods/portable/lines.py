@@ -74,19 +74,35 @@ class Products(NamedTuple):
     """For each of its lines, the positions of those two."""
 
 
-def moments(lines: Products, target: Singles) -> tuple[Matrix, Vector]:
+def moments(lines: Products, target: Singles, most: int | None = None) -> tuple[Matrix, Vector]:
     """`lines @ lines.T`, as if each element were off by 0.2% of its line's typical size, and `lines @ target`.
 
     The first is too much work for anything but BLAS. So each piece of a line is scaled to a length below 2¹² and
     rounded to integers. By Cauchy and Schwarz, every partial sum is then an integer below 2²⁴, which single precision
     holds exactly, in whatever order it is added up.
+
+    Given `most`, the first is estimated from about so many of the leading elements.
     """
     count = len(lines.pairs)
     gram, cross, units = np.zeros((count, count)), np.zeros(count), np.empty(count)
-    for start in range(0, len(target), PIECE):
+    used = min(len(target), -(-(most or len(target)) // PIECE) * PIECE)
+    for start in range(0, used, PIECE):
         integers = _as_integers(lines, target[start : start + PIECE], start, units, cross)
         _add_in_units(gram, integers @ integers.T, units)
-    return gram, cross
+    for start in range(used, len(target), PIECE):
+        _add_cross(lines, target[start : start + PIECE], start, cross)
+    return gram * (len(target) / used), cross
+
+
+@kernel
+def _add_cross(lines: Products, target: Singles, start: int, cross: Vector) -> None:
+    partial, pulls = np.empty(PARTIAL_SUMS, np.float32), np.empty((len(lines.first), len(target)), np.float32)
+    for j in range(len(pulls)):
+        pull, first = pulls[j], lines.first[j, start:]
+        for i in range(len(pull)):
+            pull[i] = first[i] * target[i]
+    for j in range(len(cross)):
+        cross[j] += _dot(pulls[lines.pairs[j, 0]], lines.second[lines.pairs[j, 1], start:], partial)
 
 
 @kernel
