@@ -15,8 +15,9 @@ from neyman.methods.learners.basis import Search
 from neyman.methods.learners.design import Design, bends, coded_above, thinned
 from neyman.methods.learners.regression import effective, least_squares, logistic, probability
 from neyman.methods.learners.targets import Target
-from neyman.methods.nuisance import Problem
+from neyman.methods.nuisance import Mean, Problem
 from neyman.methods.portable.ties import TOLERANCE, descending
+from neyman.methods.splits import Split
 from neyman.options.learners import Additive, Network, Splines
 from neyman.sample import Matrix, Rows, Vector
 
@@ -45,7 +46,7 @@ def fit(features: Features, problem: Problem, options: Additive | Splines | Netw
     # Every target thins to the same rows, so that the fits' errors still cancel.
     train, target = thinned(problem.train, REFIT_ROWS), Target.of(features, problem)
     y, w = target.scaled(problem.y[train]), effective(features.w[train])
-    kept, slopes = _screened(features, problem, train)
+    kept, slopes = features.prepared(_screened, problem.mean, problem.split)
 
     def narrowed(features: Features, rows: Rows) -> tuple[Design, Vector]:
         """These rows of the kept columns, and the lasso's fit on all the others."""
@@ -116,12 +117,13 @@ def _numbers_and_codes(features: Features) -> Design:
     return coded_above(features, 2)
 
 
-def _screened(features: Features, problem: Problem, train: Rows) -> tuple[Rows, Vector]:
+def _screened(features: Features, mean: Mean, split: Split) -> tuple[Rows, Vector]:
     """The columns that are worth a search, and the lasso's slopes on all the others.
 
     A column's worth is its lasso slope, plus the residual's slope on it and on its square.
     """
-    x = features.prepared(_numbers_and_codes)
+    x, problem = features.prepared(_numbers_and_codes), Problem(mean, split, 0)
+    train = thinned(problem.train, REFIT_ROWS)
     most = int(np.clip(len(train) // ROWS_PER_COLUMN, 5, MOST_COLUMNS))
     if x.p <= most:
         return np.arange(x.p), np.zeros(x.p)

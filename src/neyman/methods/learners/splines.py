@@ -6,16 +6,14 @@ by the same rule, and fitted with no shrinkage, which would leave confounding in
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from neyman.methods.learners.basis import Basis, Search
-from neyman.methods.learners.design import Numbers
+from neyman.methods.learners.factors import Factor, Factors
 from neyman.methods.portable.ties import TOLERANCE, first_largest
-from neyman.sample import Matrix, Vector
+from neyman.sample import Matrix
 
-KNOTS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 MOST_TERMS = 80
 MOST_PARENTS = 60
 FEWEST_ROWS = 6
@@ -26,24 +24,6 @@ LEAST_NEW = 1e-3
 """The share of a candidate's sum of squares that must lie outside the model."""
 DOUBT = 0.005
 """The share of a candidate's gain by which single precision might understate it."""
-
-
-class Factor(NamedTuple):
-    """A column itself (side 0), or a step or a hinge on one side (±1) of a knot."""
-
-    column: int
-    side: int = 0
-    step: bool = False
-    knot: float = 0.0
-
-    def at(self, x: Numbers, knots: Vector | None = None) -> Numbers:
-        values = x[:, self.column]
-        if not self.side:
-            return values
-        knot = self.knot if knots is None else knots[:, None]
-        if self.step:
-            return values > knot if self.side > 0 else values <= knot
-        return np.maximum(values - knot if self.side > 0 else knot - values, 0.0)
 
 
 Term = tuple[Factor, ...]
@@ -79,53 +59,47 @@ def _price(term: Term) -> float:
 def _grow(search: Search, ordered: Matrix) -> list[Term]:
     """Forward selection over parent × factor, by the exact fall in squared error.
 
-    That is (r't)²/|t less its projection on the model|², and one matrix product per step keeps both up to date
+    That is (r't)²/|t less its projection on the model|², and one pass per step keeps both up to date
     for all candidates. It is in single precision, so it only draws up a short list for `_best` to choose from.
     """
     x, root = search.x, np.sqrt(search.w)
-    factors = _factors(ordered)
-    if not factors:
+    table = Factors(x, ordered)
+    if not (factors := table.listed):
         return []
-    table = np.empty((len(factors), len(x)), dtype=np.float32)
-    single = x.astype(np.float32, order="F")
-    for line, factor in zip(table, factors, strict=True):
-        line[:] = factor.at(single)
-    squares = table**2
-    fourths, knotted = squares**2, np.array([factor.side != 0 for factor in factors])
+    knotted = np.array([factor.side != 0 for factor in factors])
     axes = (root / np.linalg.norm(root))[None]
     residual = root * search.y - (axes @ (root * search.y)) @ axes
     parents: list[Term] = []
     lines = np.empty((0, len(x)), dtype=np.float32)
     pulls, lengths, floors, prices = np.empty((4, 0, len(factors)))
 
-    def across(values: Numbers, by: Numbers = table) -> Matrix:
-        return (by @ values.astype(np.float32, copy=False).T).T.astype(np.float64)
-
     terms: list[Term] = []
     offered: list[Term] = [(), *((factor,) for factor in factors if not factor.side)][: MOST_PARENTS // 2]
     while len(terms) < min(MOST_TERMS, search.rows / 5):
         if offered := [term for term in dict.fromkeys(offered) if term not in parents][: MOST_PARENTS - len(parents)]:
             new = _lines(offered, x) * root
-            whole = across(new**2, squares)
-            along = across((new[:, None] * np.vstack([residual, axes])).reshape(-1, len(x)))
-            along = along.reshape(len(new), -1, len(factors))
-            thin = whole**2 < ENOUGH_ROWS * across((new**2) ** 2, fourths)
+            whole = table.times(new**2, np.ones(len(x)), squared=True)
+            known = np.vstack([residual, axes], dtype=np.float32)
+            if len(new) > len(known):
+                along = np.stack([table.times(new, line) for line in known], axis=1)
+            else:
+                along = np.array([table.times(known, line) for line in new])
             parents, lines = parents + offered, np.vstack([lines, new], dtype=np.float32)
             pulls = np.vstack([pulls, along[:, 0]])
             lengths = np.vstack([lengths, whole - (along[:, 1:] ** 2).sum(axis=1)])
-            floors = np.vstack([floors, np.where(thin, np.inf, 0.9 * LEAST_NEW * whole + 1e-9)])
+            floors = np.vstack([floors, 0.9 * LEAST_NEW * whole + 1e-9])
             costs = [[_price((*term, Factor(0, side))) for side in (0, 1)] for term in offered]
             prices = np.vstack([prices, np.array(costs)[:, knotted.astype(np.intp)]])
         noise = max(residual @ residual / (search.rows - len(axes)), 1e-10)
         gains = np.where(lengths > floors, pulls**2 / np.maximum(lengths, floors), 0.0)
         hopes = (1 + DOUBT) * gains - noise * prices
-        if not (term := _best(hopes, parents, factors, np.vstack([residual, axes]), noise, search)):
+        if not (term := _best(hopes, floors, parents, factors, np.vstack([residual, axes]), noise, search)):
             break
         term = _slide(term, len(term) - 1, axes, search, ordered)
         axis = _lines([term], x)[0] * root
         axis -= (axes @ axis) @ axes
         axis /= np.linalg.norm(axis)
-        along, gained = across(lines * axis.astype(np.float32)), axis @ residual
+        along, gained = table.times(lines, axis), axis @ residual
         pulls, lengths = pulls - gained * along, lengths - along**2
         residual, axes = residual - gained * axis, np.vstack([axes, axis])
         terms.append(term)
@@ -135,11 +109,18 @@ def _grow(search: Search, ordered: Matrix) -> list[Term]:
 
 
 def _best(
-    hopes: Matrix, parents: list[Term], factors: list[Factor], against: Matrix, noise: float, search: Search
+    hopes: Matrix,
+    floors: Matrix,
+    parents: list[Term],
+    factors: list[Factor],
+    against: Matrix,
+    noise: float,
+    search: Search,
 ) -> Term:
     """The first candidate of the highest worth in double precision, or no term if none earns its price.
 
     `hopes` bounds each worth from above, by parent and factor. `against` is the residual, and then the model's axes.
+    A candidate that rests on too few rows gets an infinite floor, and so is not offered again.
     """
     root, hopes, slack = np.sqrt(search.w), hopes.ravel(), TOLERANCE * (against[0] @ against[0])
     judged: dict[int, tuple[float, Term]] = {}
@@ -149,22 +130,11 @@ def _best(
         line = _lines([term], search.x)[0] * root
         along, whole = against @ line, line @ line
         length, hopes[place] = whole - along[1:] @ along[1:], -np.inf
-        if length > LEAST_NEW * whole and (worth := along[0] ** 2 / length - noise * _price(term)) > 0:
+        if whole**2 < ENOUGH_ROWS * (line**2 @ line**2):
+            floors.flat[place] = np.inf
+        elif length > LEAST_NEW * whole and (worth := along[0] ** 2 / length - noise * _price(term)) > 0:
             judged[place], highest = (worth, term), max(highest, worth)
     return next((term for _, (worth, term) in sorted(judged.items()) if worth >= highest - slack), ())
-
-
-def _factors(ordered: Matrix) -> list[Factor]:
-    factors: list[Factor] = []
-    at_knots = ordered[(KNOTS * len(ordered)).astype(np.intp)].T.tolist()
-    for column, distinct in enumerate((1 + (np.diff(ordered, axis=0) > 0).sum(axis=0)).tolist()):
-        if distinct == 1:
-            continue
-        factors.append(Factor(column))
-        knots = sorted(set(at_knots[column])) if distinct > 2 else [float(ordered[0, column])]
-        shapes = (True, False) if distinct > 2 else (True,)
-        factors += [Factor(column, side, step, knot) for knot in knots for step in shapes for side in (1, -1)]
-    return factors
 
 
 def _slide(term: Term, position: int, axes: Matrix, search: Search, ordered: Matrix) -> Term:

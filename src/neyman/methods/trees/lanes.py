@@ -96,6 +96,17 @@ def add_row(typing: Any, sums: Any, row: Any, table: Any, source: Any) -> Any:
 
 
 @_operation
+def add_scaled(typing: Any, sums: Any, row: Any, table: Any, source: Any, factor: Any) -> Any:
+    """`sums[row] += factor * table[source]`, for float32 rows of sixteen."""
+
+    def emit(builder: Any, sums: Any, row: Any, table: Any, source: Any, factor: Any) -> None:
+        scaled = builder.fmul(_repeated(builder, factor, LANES), _load(builder, table, source))
+        _store(builder, sums, row, builder.fadd(_load(builder, sums, row), scaled))
+
+    return types.void(sums, types.intp, table, types.intp, types.float32), _emitting(emit)
+
+
+@_operation
 def dot_rows(typing: Any, slopes: Any, row: Any, table: Any, one: Any, other: Any) -> Any:
     """`slopes[row] @ (table[one] + table[other])`, for float32 rows of eight."""
 
