@@ -92,7 +92,8 @@ def fit_nuisance(sample: Sample, mean: Mean, split: Split, field: Field, seed: i
 
 def _fit(features: Features, problem: Problem, learner: Learner) -> Arrays:
     fitted = learners.fit(features, problem, learner, once=True)
-    return {"test": learners.tested(fitted, problem, learner), "shortlist": fitted.shortlist}
+    predictions = learners.tested(fitted, problem, learner)
+    return {"test": predictions, "shortlist": fitted.shortlist, "trees": np.array(fitted.tuned_trees)}
 
 
 def _field(sample: Sample, mean: Mean, options: CrossFitOptions) -> Field:
@@ -102,7 +103,13 @@ def _field(sample: Sample, mean: Mean, options: CrossFitOptions) -> Field:
 
 
 def _narrowed(sample: Sample, mean: Mean, split: Split, field: Field, found: Mapping[str, Arrays]) -> Field:
+    """The candidates that survive the first fold, with the columns and the number of trees that were chosen there."""
     predictions = {label: arrays["test"] for label, arrays in found.items()}
     kept = race.survivors(features_of(sample, mean.also), Problem(mean, split, 0), predictions)
     shortlist = np.unique(np.concatenate([arrays["shortlist"] for arrays in found.values()]))
-    return Field({label: field.candidates[label] for label in kept}, tuple(shortlist.tolist()))
+    candidates = {label: field.candidates[label] for label in kept}
+    for label in kept:
+        if trees := int(found[label]["trees"]):
+            tuned = candidates[label][0].model_copy(update={"trees": trees})
+            candidates[label] = tuned, identity(tuned)
+    return Field(candidates, tuple(shortlist.tolist()))

@@ -33,6 +33,10 @@ class Fitted:
         """What its search for a basis found to matter, if it made one."""
         return getattr(self.model, "shortlist", np.empty(0, np.intp))
 
+    @property
+    def tuned_trees(self) -> int:
+        return getattr(self.model, "tuned_trees", 0)
+
     def predict(self, features: Features, rows: Rows | None = None) -> Vector:
         """These rows, or all, of the training table or of new rows with the same columns."""
         if features is not self.training:

@@ -1,5 +1,6 @@
 """Gradient-boosted trees, by LightGBM (Ke et al. 2017), on the forest's bins. All folds and targets share them."""
 
+from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
@@ -53,6 +54,18 @@ class Table:
         return subset if w is None else subset.set_weight(w[rows])
 
 
+@dataclass(frozen=True, eq=False)
+class BoostedModel:
+    booster: lightgbm.Booster
+    target: Target
+    start: float
+    tuned_trees: int
+    """How many trees early stopping chose, if that took a fit of its own, which other folds may then spare."""
+
+    def __call__(self, features: Features, rows: Rows) -> Vector:
+        return self.target.at(self.start + raw_scores(self.booster, features, rows))
+
+
 def fit(features: Features, problem: Problem, options: Boosting) -> Model:
     table, n = features.prepared(Table, options.bins or int(np.clip(features.n // 200, 63, 255))), len(problem.train)
     target = Target.of(features, problem)
@@ -70,6 +83,7 @@ def fit(features: Features, problem: Problem, options: Boosting) -> Model:
         subset = table.subset(rows, y, w, start)
         return lightgbm.train(settings, subset, trees, keep_training_booster=True, **stopping)
 
+    tuned = 0
     if options.trees:
         model = grow(problem.train, options.trees)
     else:
@@ -78,5 +92,5 @@ def fit(features: Features, problem: Problem, options: Boosting) -> Model:
         most = int(np.clip(3e8 / n, 300, 2000))
         model = grow(fitting, most, valid_sets=[table.subset(held, y, w, start)], callbacks=[stop])
         if n <= MOST_ROWS_TO_REFIT:
-            model = grow(problem.train, model.best_iteration)
-    return lambda features, rows: target.at(start + raw_scores(model, features, rows))
+            model = grow(problem.train, tuned := model.best_iteration)
+    return BoostedModel(model, target, start, tuned)

@@ -88,18 +88,26 @@ def fit(features: Features, problem: Problem, options: Additive | Splines | Netw
     rows = float(np.float32(w[some].sum()))  # equal weights must give a whole number, which sizes are cut from
     basis = find(Search(_columns(x.take(some), frequent, searched), goal[some], weights[some], rows, rng))
 
-    def expanded(x: Design) -> Design:
-        columns, lines = _columns(x, frequent, searched), np.empty((len(basis.penalty), len(x.dense)))
+    def expanded(x: Design, straight: Rows) -> Design:
+        """The basis, and then those of the columns that enter as they are."""
+        columns, count = _columns(x, frequent, searched), len(basis.penalty)
+        lines = np.empty((count + len(straight), len(x.dense)))
         for piece in chunks(len(columns), PIECE):
-            lines[:, piece] = basis.evaluate(columns[piece])
+            lines[:count, piece] = basis.evaluate(columns[piece])
+        lines[count:] = x.dense.T[straight]
         return replace(x, dense=lines.T)
 
-    coefficients = regress(expanded(x), np.append(basis.penalty, level_penalty))
+    straight, unsearched = np.empty(0, np.intp), np.setdiff1d(np.arange(x.p), searched)
+    coefficients = regress(design := expanded(x, straight), np.append(basis.penalty, level_penalty))
+    if len(unsearched) and (ridge := _common_penalty(x.dense.T[unsearched], *working(design.times(coefficients)))):
+        straight = unsearched
+        penalty = np.concatenate([basis.penalty, np.full(len(straight), ridge), level_penalty])
+        coefficients = regress(expanded(x, straight), penalty)
     low, high = y.min() - np.ptp(y) / 2, y.max() + np.ptp(y) / 2
 
     def predict(features: Features, rows: Rows) -> Vector:
         x, offset = narrowed(features, rows)
-        index = offset + expanded(x).times(coefficients)
+        index = offset + expanded(x, straight).times(coefficients)
         return target.at(index if target.binary else index.clip(low, high))
 
     return BasisModel(predict, offered[searched[list(basis.columns)]])
@@ -111,6 +119,13 @@ def _columns(x: Design, levels: Rows, chosen: Rows) -> Matrix:
         return x.dense
     dummies = (2.0 * (x.codes == level).any(axis=0) for level in levels[chosen[chosen >= x.p] - x.p])
     return np.vstack([x.dense.T[chosen[chosen < x.p]], *dummies]).T
+
+
+def _common_penalty(lines: Matrix, residual: Vector, w: Vector) -> float | None:
+    """The ridge penalty of standardized columns that are each too faint for a shortlist, if together they matter."""
+    pull, count = w * residual, len(lines)
+    excess = np.sum((lines @ pull) ** 2) / (pull @ pull or 1.0) - count
+    return float(w.sum() * count / excess) if excess > 2 * np.sqrt(2 * count) else None
 
 
 def _numbers_and_codes(features: Features) -> Design:

@@ -10,8 +10,9 @@ import numpy as np
 
 from neyman.methods.features import Features
 from neyman.methods.learners.regression import effective
+from neyman.methods.learners.stack import non_negative
 from neyman.methods.nuisance import Problem
-from neyman.methods.portable.ties import first_largest
+from neyman.methods.portable.ties import TOLERANCE, first_largest
 from neyman.sample import Vector
 
 MOST_ROWS_UNRACED = 2_000
@@ -51,11 +52,9 @@ def _mixture(errors: list[Vector]) -> tuple[float, Vector]:
     With E for the errors' products, that is the least b'Eb on the simplex. Minimising b'Eb + s(Σb − 1)² over b ≥ 0
     gives a multiple of the same b.
     """
-    from scipy.optimize import nnls
-
     lines = np.array(errors)
-    size = np.linalg.norm(lines[0]) or 1.0
-    triangle = np.linalg.qr(lines.T / size, mode="r")
-    weights = nnls(np.vstack([triangle, np.ones(len(lines))]), np.append(np.zeros(len(triangle)), 1.0))[0]
+    products = lines @ lines.T
+    products /= products.max() or 1.0
+    weights = non_negative(products + 1 + TOLERANCE * np.eye(len(lines)), np.ones(len(lines)))
     weights /= weights.sum()
     return float(np.sum((weights @ lines) ** 2)), weights

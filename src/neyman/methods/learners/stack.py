@@ -64,15 +64,19 @@ def blend(features: Features, mean: Mean, predictions: dict[str, Vector]) -> tup
 
 
 def _weights(lines: Matrix, y: Vector, w: Vector) -> Vector:
-    """Minimise Σw(y − b'lines)²/σ² + |b|² + PULL_TO_ONE × (Σb − 1)² over b ≥ 0, with σ² the least error.
-
-    The optimum solves the normal equations on its own support, and there are few enough supports to try all.
-    """
-    count = len(lines)
+    """Minimise Σw(y − b'lines)²/σ² + |b|² + PULL_TO_ONE × (Σb − 1)² over b ≥ 0, with σ² the least error."""
     noise = max(((y - lines) ** 2 @ w).min(), 1e-12 * (w @ y**2)) / w.sum()
     gram = (lines * w) @ lines.T / noise + PULL_TO_ONE
     gram += np.diag(1 + 1e-12 * np.diag(gram))
-    cross = lines @ (w * y) / noise + PULL_TO_ONE
+    return non_negative(gram, lines @ (w * y) / noise + PULL_TO_ONE)
+
+
+def non_negative(gram: Matrix, cross: Vector) -> Vector:
+    """Minimise b'Gb − 2b'c over b ≥ 0.
+
+    The optimum solves the normal equations on its own support, and there are few enough supports to try all.
+    """
+    count = len(cross)
     supports = np.array(list(product((1.0, 0.0), repeat=count))[:-1])
     systems = np.where(supports[:, :, None] * supports[:, None, :], gram, np.eye(count))
     solutions = np.linalg.solve(systems, (supports * cross)[:, :, None])[:, :, 0]
