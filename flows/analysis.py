@@ -52,6 +52,8 @@ def analyse(spec: Spec, mode: Mode, plan: Plan | None = None, original: Record |
         else:
             details, failures = monitor(findings, record, n, spec)
             findings += details
+            if not failures and (later := delivery.spare_a_later_day(record)):
+                findings += runs.not_published(later)
         own_code = sorted({name for one in record.learners.values() if not cacheable(one) for name in one["own_code"]})
         if own_code and mode.cache:
             findings += runs.uncached(own_code)

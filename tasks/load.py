@@ -57,10 +57,10 @@ def load(plan: Plan) -> list[Sample]:
             columns={column.name: column.digest for column in columns},
             types={column.name: "categories" for column in columns if column.levels},
             readings={name: reading for name, reading in readings.items() if reading is not PLAIN_NUMBER},
-            feed=hashes and hashes.feed(),
         )
         if hashes:
-            inventory = Inventory(files=dict(plan.source.files), smallest_hashes=hashes.smallest())
+            record.data.feed, smallest = hashes.summary()
+            inventory = Inventory(files=dict(plan.source.files), smallest_hashes=smallest)
             (record.folder / FEED_FILE).write_text(inventory.model_dump_json())
     return list(map(settled, samples, plan.spec.analyses))
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from neyman.evidence.regression import Adjustment
-from neyman.options.production import Gates
 from neyman.report import runs
 from neyman.report.content import Details, Findings
 from neyman.runtime import baseline, comparison, feed, gates, requirements, snapshots, trend
@@ -31,13 +30,14 @@ def monitor(findings: Findings, record: Record, n: int, spec: Spec) -> tuple[Det
     details, failures = Details(), list(gates.failures_alone(run.gates, result))
     last = baseline.find(record, spec)
     if last.found:
-        details, more = _compared(last.found, Found(record), findings, result, run.gates)
+        details, more = _compared(last.found, Found(record), findings, result, spec)
         failures += more
     elif last.outage:
         failures.append(runs.unjudged(run.gates.comparing, last.outage))
     elif run.gates.comparing:
         differences = last.stranger and comparison.causes(last.stranger, record)
         details = runs.no_baseline(run.gates.comparing, last.stranger, record, differences or {})
+    details += runs.damaged(last.damaged)
     if failures and run.accept:
         record.accepted = failures
         return details + runs.accepted(failures, run.accept, record.user), []
@@ -45,14 +45,19 @@ def monitor(findings: Findings, record: Record, n: int, spec: Spec) -> tuple[Det
 
 
 def _compared(
-    last: Found, this: Found, findings: Findings, result: Mapping[str, Any], wanted: Gates
+    last: Found, this: Found, findings: Findings, result: Mapping[str, Any], spec: Spec
 ) -> tuple[Details, list[str]]:
     drift = comparison.drift(last.record, this.record, result)
     adjustments = {effect.name for effect in findings.effects if isinstance(effect.index, Adjustment)}
-    failures = list(gates.failures_against(wanted, result, last.record.result or {}, drift, adjustments))
-    if wanted.new_data and feed.is_stale(last, this):
-        failures.insert(0, runs.stale(last.record.run_id))
+    failures = list(gates.failures_against(spec.run.gates, result, last.record.result or {}, drift, adjustments))
     details = runs.since_last_run(drift, feed.arrivals(last, this))
+    this.record.earlier_feeds = feed.seen_until(last.record)
+    is_caught_up = spec.due is not None and spec.due.timestamp() < last.record.started  # nothing could arrive since
+    if spec.run.gates.new_data and not is_caught_up:
+        if (is_stale := feed.is_stale(last, this)) is None:
+            details += runs.staleness_unknown(last.record.run_id)
+        elif is_stale:
+            failures.insert(0, runs.stale(last.record.run_id))
     return details + runs.over_time(trend.continued(last.record, this.record, result)), failures
 
 

@@ -13,7 +13,7 @@ from neyman.result import Result
 from neyman.runtime.delivery import Delivery
 from neyman.runtime.home import write_whole
 from neyman.runtime.outputs import checksums
-from neyman.runtime.record import Record
+from neyman.runtime.record import FEED_FILE, Record
 from neyman.tasks.step import Step, step
 
 put_into_words = Step("describe", describe)
@@ -34,6 +34,8 @@ def report(findings: Findings, record: Record, *, outcome: str, n: int, level: f
     record.result = content = result.to_dict()
     if record.spec.get("out") or record.spec.get("history"):
         names = ["report.html", *(f"{name}.parquet" for name in findings.tables), *findings.files]
+        if record.spec.get("gates", {}).get("new_data"):  # for a later run that finds its baseline in `out`
+            names.append(FEED_FILE)
         published = {"files": checksums(result.folder / name for name in names), "provenance": record.provenance()}
         result, content = replace(result, published=published), content | published
     write_whole(result.folder / "result.json", json.dumps(content, indent=1, ensure_ascii=False).encode())

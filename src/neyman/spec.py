@@ -57,6 +57,8 @@ class Spec:
     analyses: tuple[Analysis, ...]
     undated: RunOptions | None = None
     """The keys of the run before `{date}` was filled in."""
+    due: datetime | None = None
+    """The moment that it was filled in from."""
 
     @classmethod
     def of(cls, given: Mapping[str, Any], *, stored: bool = False) -> Self:
@@ -81,6 +83,10 @@ class Spec:
             refuse(why for key, why in run.idle_keys().items() if key in keys)
             if run.gates.max_clipped is not None and not any("clip" in method.keys for method in methods):
                 raise InputError(f"gates.max_clipped: {methods[0].name} clips no propensity.")
+            if run.origin and run.origin.accepts:
+                raise InputError(
+                    "`accept` in a file would overrule the gates of every run. Give it once, with `--accept`."
+                )
             if run.date and not spec.uses_date:
                 raise InputError("`date` has no effect unless another key has `{date}`.")
         return spec
@@ -113,7 +119,7 @@ class Spec:
         if not self.uses_date:
             return self
         run = self.run.model_copy(update={"name": self.title, **self.run.dated(moment)})
-        return replace(self, run=run, undated=self.run)
+        return replace(self, run=run, undated=self.run, due=moment)
 
     @property
     def uses_date(self) -> bool:

@@ -17,7 +17,7 @@ from prefect.client.schemas.filters import FlowRunFilter
 from sklearn.linear_model import Ridge
 
 import neyman
-from neyman.runtime import history, record, server, tracking
+from neyman.runtime import history, mlflow_outbox, record, server, tracking
 
 KEYS = {"outcome": "y", "treatment": "d", "controls": ["x1", "x2", "x3"], "learner": "linear", "folds": 2}
 
@@ -68,6 +68,8 @@ def test_a_schedule_fires_twice_on_fresh_data_and_both_runs_rerun_identically(co
         confounded(400).to_parquet(tmp_path / "next.parquet")
         (tmp_path / "next.parquet").replace(data)
         second = eventually(lambda: finished(400))
+        eventually(lambda: first.run_id not in tracking.unsent() or mlflow_outbox.rejections())
+        assert not mlflow_outbox.rejections()
         assert " served " in (listed := cli("schedule", "list")[1]) and "not served" not in listed
     assert "not served" in cli("schedule", "list")[1]  # and so not paused
     assert "rows: 300 → 400" in second.result["sections"]["since_last_run"]["text"]

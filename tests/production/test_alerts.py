@@ -27,6 +27,7 @@ def test_a_good_run_sends_nothing_and_stores_no_url(analysis, webhook, here, cap
     ("keys", "title", "cause"),
     [
         ({"data": "absent.parquet"}, "was refused", "no data file"),
+        ({"gates": {"min_rows": 1}, "accept": "always"}, "was refused", "--accept"),
         ({"folds": -1}, "was refused", "folds"),
         ({"outcome": "customer"}, "was refused", "holds labels"),
         ({"data": "postgresql://me:hunter2@/shop"}, "was refused", "query"),

@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import datetime, timedelta
 from xml.etree import ElementTree
 
 import deltalake
@@ -14,6 +15,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import neyman
+from neyman.flows.analysis import analyse
+from neyman.flows.recording import Mode
+from neyman.inputs.files import read_analysis
 from neyman.inputs.row_hashes import RowHashes
 from neyman.inputs.source import from_frame
 from neyman.runtime import record, series
@@ -157,15 +161,57 @@ def test_a_feed_is_stale_in_any_order_and_whatever_the_filter_keeps(analysis, co
     assert not failures(file, date="2026-02-08")
 
 
+@pytest.mark.parametrize("place", ["out", "history"])
 @pytest.mark.parametrize(("last_row", "is_stale"), [(4_000, True), (4_100, False)])
-def test_a_query_that_only_loses_rows_is_stale(analysis, confounded, last_row, is_stale):
+def test_a_query_that_only_loses_rows_is_stale(analysis, confounded, new_home, place, last_row, is_stale):
+    """The one gap in a column of whole numbers leaves the window, and so changes the column's type."""
     frame = confounded(4_100).assign(day=pd.date_range("2026-01-01", periods=41).repeat(100).astype(str))
-    file = analysis(data="sqlite:///feed.db", query="select * from feed where day > {date}", gates={"new_data": True})
+    frame["x2"] = (9 * frame.x2).round().astype("Int64").mask(frame.index == 200)
+    query = "select * from feed where day > {date}"
+    file = analysis(data="sqlite:///feed.db", query=query, gates={"new_data": True}, **{place: "kept"})
     for rows, day in ((4_000, "2026-01-01"), (last_row, "2026-01-08")):
         with closing(sqlite3.connect("feed.db")) as database:
             frame.head(rows).to_sql("feed", database, if_exists="replace")
+        new_home()
         said = failures(file, date=day)
     assert ("new_data" in said) == is_stale
+
+
+def test_copies_of_rows_and_an_older_export_are_not_new(analysis, confounded):
+    file = analysis(gates={"new_data": True})
+    first, second = confounded(seed=1), confounded(seed=2)
+    for frame, is_stale in ((first, False), (second, False), (pd.concat([second, second[:99]]), True), (first, True)):
+        frame.to_parquet("feed.parquet")
+        assert ("new_data" in failures(file)) == is_stale
+
+
+def test_rows_that_are_much_alike_are_never_taken_for_stale_because_they_are_fewer(analysis, confounded):
+    file = analysis(gates={"new_data": True})
+    for seed, rows in enumerate((2_000, 2_100, 1_900)):
+        confounded(rows, seed).gt(0).to_parquet("feed.parquet")
+        warnings = neyman.run(file, inline=True).warnings
+    assert any("new_data was not judged" in warning for warning in warnings)
+
+
+def test_a_schedule_that_catches_up_needs_no_new_data_between_its_late_runs(analysis):
+    keys = read_analysis(analysis(rows="{date} > '2000-01-01'", gates={"new_data": True}))
+
+    def run_due(moment):
+        return analyse(neyman.Spec.of(keys).dated(moment), Mode())
+
+    run_due(datetime.now() - timedelta(days=2))
+    run_due(datetime.now() - timedelta(days=1))
+    with pytest.raises(neyman.GateError, match="new_data"):
+        run_due(datetime.now())
+
+
+def test_a_damaged_baseline_is_named(analysis):
+    file = analysis(gates={"max_row_change": "20%"})
+    first, second = (neyman.run(file, inline=True) for _ in range(2))
+    (second.folder / "record.json").write_text("{")
+    third = neyman.run(file, inline=True, controls=["x2", "x1"])
+    assert first.run_id in third.findings.sections["since_last_run"].text
+    assert [second.run_id in warning for warning in third.warnings] == [True]
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.sampled_from("ab")), min_size=2, max_size=8), st.data())
@@ -173,7 +219,7 @@ def test_two_feeds_agree_just_when_they_have_the_same_rows(rows, data):
     def feed(rows):
         hashes = RowHashes(from_frame(pd.DataFrame(rows, columns=["n", "label"])))
         list(hashes.source.columns(["n", "label"]))
-        return hashes.feed()
+        return hashes.summary()[0]
 
     labels = data.draw(st.permutations([label for _, label in rows]))
     other = [(number, label) for (number, _), label in zip(rows, labels, strict=True)]
@@ -193,11 +239,6 @@ def test_an_accepted_change_is_the_new_baseline(analysis, confounded, cli, monke
         assert "-50.0%" in record.read(accepted["run_id"]).accepted[0]
         assert "Accepted by analyst (A region closed): max_row_change" in cli("show", accepted["run_id"])[1]
         assert "finished (accepted)" in cli("runs")[1] and "A region closed" in cli("trend", "weekly")[1]
-
-
-def test_a_file_cannot_accept_for_good(analysis):
-    with pytest.raises(neyman.InputError, match="--accept"):
-        neyman.run(analysis(gates=ROWS, accept="always"), inline=True)
 
 
 @pytest.mark.parametrize("kind", ["parquet", "delta"])

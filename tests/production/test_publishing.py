@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import socket
 import subprocess
 import sys
 import time
@@ -12,6 +13,7 @@ import pandas as pd
 import pytest
 
 import neyman
+from neyman.runtime import places
 
 KILLED_AT_A_WRITE = """
 import os, signal, sys, threading
@@ -75,6 +77,32 @@ def test_another_programs_result_is_not_overwritten(analysis, here):
     (here / "result.json").write_text('{"accuracy": 0.9}')
     with pytest.raises(neyman.InputError, match="did not write"):
         neyman.run(analysis(out="."), inline=True)
+
+
+def test_a_file_of_the_users_with_one_of_our_names_is_set_aside(analysis, storage):
+    put(f"{storage}/report.html", b"mine")
+    neyman.run(analysis(out=storage), inline=True, method="causal_forest", trees=16)
+    fsspec.url_to_fs(storage)[0].rm(f"{storage}/result.json")  # as a program that takes each result away would
+    neyman.run(analysis(out=storage), inline=True)
+    found = contents(storage)
+    assert found.pop("report.html.yours") == b"mine" and found.keys() == {"result.json", *whole(found)["files"]}
+
+
+def test_making_up_for_an_earlier_day_leaves_out_as_it_is(analysis, here):
+    file = analysis(out="out", rows="{date} > '2000-01-01'")
+    runs = [neyman.run(file, inline=True, date=day) for day in ("2999-01-01", "2026-01-12", "2026-01-05")]
+    assert whole(contents("out"))["run_id"] == runs[1].run_id and "2026-01-12" in runs[2].warnings[0]
+    assert (runs[2].folder / "result.json").read_bytes() != (here / "out/result.json").read_bytes()
+
+
+def test_a_server_that_never_answers_fails_the_run(analysis, bucket, minio, monkeypatch):
+    monkeypatch.setattr(places, "ANSWER_SECONDS", 0.2)
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        address = f"http://127.0.0.1:{mute.getsockname()[1]}"
+        monkeypatch.setitem(fsspec.config.conf, "s3", minio | {"endpoint_url": address})
+        with pytest.raises(OSError, match="Cannot reach"):
+            neyman.run(analysis(out=bucket), inline=True)
 
 
 def test_a_name_in_out_cannot_lead_outside_it(analysis, here):

@@ -53,12 +53,11 @@ def read_analysis(file: str | Path) -> dict[str, Any]:
     keys, path = read_yaml(file), Path(file).expanduser().absolute()
     if "designs" in keys:
         raise InputError(f"'{file}' is a study. Run it with `neyman simulate`.")
-    if keys.get("accept"):
-        raise InputError("`accept` in a file would overrule the gates of every run. Give it once, with `--accept`.")
     if migrations.lists_every_key(keys):
         keys = migrations.as_analysis_file(keys)
     commit, modified = checkout.git_state(path)
-    return keys | {"origin": {"file": path.name, "folder": str(path.parent), "commit": commit, "modified": modified}}
+    origin = {"file": path.name, "folder": str(path.parent), "commit": commit, "modified": modified}
+    return keys | {"origin": origin | {"accepts": bool(keys.get("accept"))}}
 
 
 def parse_yaml(text: str, what: str) -> Any:

@@ -32,15 +32,12 @@ class RowHashes:
     def source(self) -> Source:
         return replace(self._original, read=self._read)
 
-    def feed(self) -> Feed:
-        """The sum of the rows' hashes does not depend on their order."""
-        return Feed(rows=len(self._sums), digest=f"{int(_mixed(self._sums.copy()).sum()):016x}")
-
-    def smallest(self) -> list[int]:
-        hashes = _mixed(self._sums.copy())
-        if len(hashes) > SAMPLED:
-            hashes = np.partition(hashes, SAMPLED)[:SAMPLED]
-        return sorted(hashes.tolist())
+    def summary(self) -> tuple[Feed, list[int]]:
+        """Sums of the rows' hashes, which do not depend on their order, and the smallest hashes."""
+        hashes = np.sort(_mixed(self._sums.copy()))
+        distinct = hashes[np.append(True, hashes[1:] != hashes[:-1])]
+        sums = {"digest": f"{int(hashes.sum()):016x}", "distinct_digest": f"{int(distinct.sum()):016x}"}
+        return Feed(rows=len(hashes), distinct_rows=len(distinct), **sums), hashes[:SAMPLED].tolist()
 
     def _read(self, positions: Sequence[int]) -> Iterator[Cells]:
         for position, cells in zip(positions, self._original.read(positions), strict=True):
@@ -63,8 +60,10 @@ def _numbers(cells: Cells) -> NDArray[Any]:
     """A number hashes alike whether it is stored whole or as a float, since one blank cell changes that."""
     if isinstance(cells, np.ndarray):
         return cells
-    if pd.api.types.is_numeric_dtype(cells.dtype):
+    if pd.api.types.is_numeric_dtype(cells.dtype) or pd.api.types.infer_dtype(cells) in ("integer", "boolean"):
         return cells.to_numpy(np.float64, na_value=np.nan)
+    if pd.api.types.is_datetime64_any_dtype(cells.dtype):
+        cells = cells.dt.as_unit("us")
     try:
         return pd.util.hash_pandas_object(cells, index=False).to_numpy()
     except TypeError:  # lists and the like, which the reading goes on to refuse by name

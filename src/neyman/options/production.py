@@ -38,6 +38,13 @@ def _ordered(ends: tuple[float | None, float | None]) -> tuple[float | None, flo
     return ends
 
 
+def _share(given: Any) -> Any:
+    is_percentage = isinstance(given, str) and re.fullmatch(r"\d+(\.\d+)? ?%", given)
+    return float(given.removesuffix("%")) / 100 if is_percentage else given
+
+
+Share = Annotated[float, BeforeValidator(_share, json_schema_input_type=float | str)]
+"""Such as 0.2, or 20%."""
 Range = Annotated[tuple[float | None, float | None], BeforeValidator(_range), AfterValidator(_ordered)]
 
 
@@ -45,9 +52,9 @@ class Gates(Options):
     """Conditions that a run must meet. Changes are against the last good run of the same analysis."""
 
     min_rows: int | None = Field(default=None, ge=0, description="The fewest rows used.")
-    max_row_change: float | None = Field(default=None, ge=0, description="The largest change in rows, as a share.")
+    max_row_change: Share | None = Field(default=None, ge=0, description="The largest change in rows, as a share.")
     same_schema: bool = Field(default=False, description="The same columns used, each of the same type.")
-    max_clipped: float | None = Field(
+    max_clipped: Share | None = Field(
         default=None, ge=0, description="The largest share of rows with a clipped propensity."
     )
     max_shift: float | None = Field(
@@ -76,6 +83,8 @@ class Origin(Options):
     commit: str | None = None
     modified: bool = False
     """Whether the file differs from that commit."""
+    accepts: bool = Field(default=False, exclude=True)
+    """Whether the file itself has the key `accept`."""
 
 
 def _zone(name: str | None) -> str | None:

@@ -1,5 +1,6 @@
 """A chart's geometry, for the SVG template. Named things run down the page, so that their names can be read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import ceil, floor, isfinite, log10
 from typing import Any
@@ -38,6 +39,15 @@ def _ticks(low: float, high: float, *, whole: bool = False) -> list[tuple[float,
     return [(value, f"{value:{grouped}.10g}") for value in values]
 
 
+def _spaced(names: Mapping[int, str]) -> list[tuple[float, str]]:
+    """The last label, and those before it that leave room for each other."""
+    room, ticks = (max(names) - min(names)) / MOST_DATES, list[tuple[float, str]]()
+    for position in sorted(names, reverse=True):
+        if not ticks or ticks[-1][0] - position >= room:
+            ticks.append((position, names[position]))
+    return ticks
+
+
 def geometry(chart: Chart) -> dict[str, Any]:
     names = {x: None for series in chart.series for x in series.x if isinstance(x, str)}
     places = {name: float(position) for position, name in enumerate(names)}
@@ -58,8 +68,7 @@ def geometry(chart: Chart) -> dict[str, Any]:
         along, bottom = _range(every), top + HEIGHT
         across_ticks, down_ticks = _ticks(*along, whole=all(x % 1 == 0 for x in every)), _ticks(*value_range)
     if chart.x_names:
-        last_first = list(enumerate(chart.x_names))[:: -ceil(len(chart.x_names) / MOST_DATES)]
-        across_ticks = [(float(position), name) for position, name in last_first]
+        across_ticks = _spaced(chart.x_names)
     left = round(30 + LETTER * max((len(label) for _, label in down_ticks), default=0))
     x = Axis(*(value_range if names else along), left, WIDTH - RIGHT)
     y = Axis(*along, top, bottom) if names else Axis(*value_range, bottom, top)

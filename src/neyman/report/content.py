@@ -34,8 +34,8 @@ class Chart:
     series: Sequence[Series]
     reference: float | None = None
     """The height of a dashed line."""
-    x_names: Sequence[str] = ()
-    """Labels for the positions 0, 1, 2 and so on, such as dates."""
+    x_names: Mapping[int, str] = field(default_factory=dict)
+    """Labels for some positions, such as dates, in place of their numbers."""
 
 
 def whiskers(effects: Sequence[Effect], x_label: str, y_label: str = "effect", names: Sequence[str] = ()) -> Chart:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from datetime import date
 from math import nan
 from pathlib import Path
 from typing import Any
@@ -29,9 +30,12 @@ def over_time(points: Sequence[dict[str, Any]]) -> Details:
         own = [point for point in points if point["effect"] == effect and point["estimate"] is not None]
         estimates = [point["estimate"] for point in own]
         low, high = ([nan if point[end] is None else point[end] for point in own] for end in ("ci_low", "ci_high"))
+        days = [date.fromisoformat(point["date"]).toordinal() for point in own]
+        places = days if len(set(days)) == len(days) else list(range(len(own)))  # a missed week shows as a gap
         if len(own) > 1:
-            series = Series(effect, "points", range(len(own)), estimates, low, high)
-            charts.append(Chart("run", f"effect of {effect}", [series], 0.0, [point["date"] for point in own]))
+            names = {place: point["date"] for place, point in zip(places, own, strict=True)}
+            series = Series(effect, "points", places, estimates, low, high)
+            charts.append(Chart("run", f"effect of {effect}", [series], 0.0, names))
     text = "This run, after the good runs of the same analysis. Runs that share rows have errors in common."
     return Details(sections={"trend": Section("Trend", text, points, charts)})
 
@@ -58,7 +62,20 @@ def unjudged(gates: Sequence[str], outage: str) -> str:
 
 
 def stale(run_id: str) -> str:
-    return f"new_data is set, but the source has no row that it did not have for run {run_id}."
+    return f"new_data is set, but the source has no row that it did not have for run {run_id}, or for one before it."
+
+
+def staleness_unknown(run_id: str) -> Details:
+    text = f"new_data was not judged: too little is known of the rows of run {run_id} to tell whether any is new."
+    return Details([text])
+
+
+def damaged(run_ids: Sequence[str]) -> Details:
+    return Details([f"The record of run {one} is damaged, so this run was not compared with it." for one in run_ids])
+
+
+def not_published(later: date) -> Details:
+    return Details([f"`out` keeps its result for {later}, because this run is for an earlier day."])
 
 
 def accepted(failures: Sequence[str], reason: str, user: str | None) -> Details:

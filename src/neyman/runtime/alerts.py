@@ -18,7 +18,7 @@ from neyman.errors import InputError, shareable
 from neyman.options import listed, without_credentials
 from neyman.options.production import VARIABLE
 from neyman.runtime.home import folder, write_whole
-from neyman.runtime.record import failure_of
+from neyman.runtime.record import failure_of, path_of
 from neyman.spec import title_of
 
 if TYPE_CHECKING:
@@ -52,6 +52,22 @@ def kept(targets: Sequence[str]) -> list[str]:
             write_whole(folder("alerts") / name, target.encode())
             references.append(f"kept:{name}")
     return references
+
+
+def in_hand(targets: Sequence[str]) -> list[str]:
+    """With the URLs that `kept` stored, since a schedule may be removed while it runs."""
+    found = []
+    for target in targets:
+        try:
+            found.append(_url(target) if KEPT.fullmatch(target) else target)
+        except InputError:
+            found.append(target)
+    return found
+
+
+def of_run(text: str, run_id: str | None) -> str:
+    """The text, with the run's id if the run got far enough to have a record."""
+    return f"{text}\nRun {run_id}" if run_id and path_of(run_id).exists() else text
 
 
 def forget(targets: Sequence[str]) -> None:
@@ -93,9 +109,7 @@ def on_error(keys: Mapping[str, Any], run_id: str | None = None) -> Iterator[Non
     except KeyboardInterrupt:  # whoever pressed Ctrl-C knows
         raise
     except BaseException as error:  # such as Prefect makes of SIGTERM
-        is_recorded = run_id is not None and (folder("runs") / run_id).exists()
-        text = shareable(error) + (f"\nRun {run_id}" if is_recorded else "")
-        send(targets_of(keys), title_of(keys), failure_of(error), text)
+        send(targets_of(keys), title_of(keys), failure_of(error), of_run(shareable(error), run_id))
         raise
 
 

@@ -4,11 +4,12 @@ import os
 import re
 import sys
 from contextlib import suppress
+from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from neyman.errors import InputError, StorageError
-from neyman.runtime import good_runs, history, outputs
+from neyman.runtime import good_runs, history, outputs, series
 from neyman.runtime.history_store import HistoryStore
 from neyman.runtime.places import Place
 from neyman.runtime.record import RUN_ID, Record, path_of
@@ -26,6 +27,22 @@ class Delivery:
                 _require_usable(key, place)
         if self.out:
             outputs.require_no_other_result(self.out)
+
+    def spare_a_later_day(self, record: Record) -> date | None:
+        """Keep a run that makes up for an earlier day out of `out`, and return the day that stays there.
+
+        A result for a day that had not yet come was a mistake or a trial, and is replaced.
+        """
+        there = outputs.published_run(self.out) if self.out and record.spec["date"] else None
+        if not (there and there.series and record.series and there.name == record.name):
+            return None
+        latest_real = date.fromtimestamp(there.started) + timedelta(days=1)
+        if not record.series.day < there.series.day <= latest_real:
+            return None
+        if not series.continues(record.series, there.series, elsewhere=True):
+            return None
+        self.out = None
+        return there.series.day
 
     def begin(self, record: Record) -> None:
         """So that a run whose container is lost leaves a trace, and so that read-only credentials fail at once."""

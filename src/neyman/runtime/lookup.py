@@ -13,6 +13,7 @@ from neyman.runtime import history, team
 from neyman.runtime import record as records
 from neyman.runtime.good_runs import Entry
 from neyman.runtime.history_store import HistoryStore
+from neyman.runtime.places import Place
 from neyman.runtime.record import RUN_ID, Record, path_of, status_of
 
 FOLDER_OF_A_RUN = re.compile(rf"(?P<history>.+)/runs/(?P<run>{RUN_ID})/?")
@@ -26,11 +27,15 @@ class Found:
     record: Record
     store: HistoryStore | None = None
     """The `history` that it was read from."""
+    out: Place | None = None
+    """Or the folder that it was published to."""
 
     def file(self, name: str) -> bytes | None:
         """One of the files beside its record."""
         if self.store:
             return self.store.file(self.record.run_id, name)
+        if self.out:
+            return self.out.read(name)
         with suppress(FileNotFoundError):
             return path_of(self.record.run_id).with_name(name).read_bytes()
         return None

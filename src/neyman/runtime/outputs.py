@@ -6,18 +6,23 @@ While files are being replaced a journal names them, so that a later run can tel
 import hashlib
 import json
 import re
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from neyman.errors import InputError
 from neyman.runtime.home import folder, locked
 from neyman.runtime.places import Place
+from neyman.runtime.record import Record
 from neyman.sample import digest
 
 RESULT, JOURNAL = "result.json", ".neyman-publishing"
 UNLISTED = (
+    "report.html",
     "predictions.parquet",
     "influence.parquet",
     "cate.parquet",
@@ -26,6 +31,7 @@ UNLISTED = (
     "tree.svg",
 )
 """What release 0.1.0, whose `result.json` lists no files, may have left."""
+SIGN_OF_A_REPORT, SET_ASIDE = b"<summary>The resolved spec</summary>", ".yours"
 DRAFT = re.compile(r"\.(?P<of>.+)\.[0-9a-f]{32}")
 
 
@@ -37,10 +43,18 @@ def checksums(files: Iterable[Path]) -> dict[str, str]:
     return found
 
 
-def published(out: Place, name: str = RESULT) -> dict[str, Any] | None:
+def published(out: Place) -> dict[str, Any] | None:
     """The result that is there, if it is one of ours."""
-    result = _parsed(out.read(name))
+    result = _parsed(out.read(RESULT))
     return result if isinstance(result, dict) and "run_id" in result else None
+
+
+def published_run(out: Place) -> Record | None:
+    """As much of its record as the result holds."""
+    result = published(out) or {}
+    with suppress(KeyError, TypeError, ValidationError):
+        return Record.model_validate(result["provenance"] | {"status": "finished", "result": result})
+    return None
 
 
 def require_no_other_result(out: Place) -> None:
@@ -61,9 +75,12 @@ def listed_files(run_folder: Path) -> list[str]:
 def publish(run_folder: Path, out: Place) -> None:
     names = listed_files(run_folder)
     with locked(folder("publishing") / digest(out.url)):
-        earlier = published(out)
-        ours = {*names, *_plain_names(_parsed(out.read(JOURNAL)))}
-        ours.update(_plain_names(earlier.get("files", UNLISTED)) if earlier else ())
+        ours, present = _ours(out), out.names()
+        for name in names:
+            if name in present and name not in ours and (aside := f"{name}{SET_ASIDE}") not in present:
+                out.rename(name, aside)
+                print(f"'{out.url}' had a {name} that Neyman did not write. It is now {aside}.", file=sys.stderr)
+        ours.update(names)
         out.write(JOURNAL, json.dumps(sorted(ours)).encode())
         out.upload({name: run_folder / name for name in names})
         for name in out.names():
@@ -72,6 +89,14 @@ def publish(run_folder: Path, out: Place) -> None:
                 out.remove(name)
         out.write(RESULT, run_folder / RESULT)
         out.remove(JOURNAL)
+
+
+def _ours(out: Place) -> set[str]:
+    """The files that earlier runs wrote. Where no result lists them, a report of ours shows that a run was here."""
+    begun = _plain_names(_parsed(out.read(JOURNAL)))
+    if earlier := published(out):
+        return {*begun, *_plain_names(earlier.get("files", UNLISTED))}
+    return {*begun, *UNLISTED} if not begun and SIGN_OF_A_REPORT in (out.read("report.html") or b"") else {*begun}
 
 
 def _parsed(content: bytes | None) -> Any:

@@ -20,6 +20,7 @@ T = TypeVar("T")
 DRIVERS = {"s3": "'neyman[s3]'", "s3a": "'neyman[s3]'", "abfs": "'neyman[azure]'", "az": "'neyman[azure]'"}
 DRIVERS |= {"gs": "gcsfs", "gcs": "gcsfs"}
 TRANSFERS_AT_ONCE = 8
+ANSWER_SECONDS = 20
 
 
 def filesystem(url: str) -> tuple[Any, str]:
@@ -57,7 +58,7 @@ class Place:
         if not (bucket := self._root.partition("/")[0]):
             return False
         try:
-            self._tried(self._system.info, bucket)
+            self._asked(self._system.info, bucket)
         except FileNotFoundError:
             return True
         except StorageError as error:
@@ -67,7 +68,7 @@ class Place:
 
     def read(self, name: str) -> bytes | None:
         with suppress(FileNotFoundError):
-            return bytes(self._tried(self._system.cat_file, self._path(name)))
+            return bytes(self._asked(self._system.cat_file, self._path(name)))
         return None
 
     def names(self, folder: str = "") -> list[str]:
@@ -75,7 +76,7 @@ class Place:
         path = self._path(folder).rstrip("/")
         self._system.invalidate_cache()
         with suppress(FileNotFoundError):
-            found = [entry.rstrip("/") for entry in self._tried(lambda: self._system.ls(path, detail=False))]
+            found = [entry.rstrip("/") for entry in self._asked(self._system.ls, path, detail=False)]
             return sorted(entry.rpartition("/")[2] for entry in found if entry != path)
         return []
 
@@ -107,6 +108,9 @@ class Place:
         with ThreadPoolExecutor(TRANSFERS_AT_ONCE) as transfers:
             list(transfers.map(fetch, files))
 
+    def rename(self, name: str, new_name: str) -> None:
+        self._tried(self._system.mv, self._path(name), self._path(new_name))
+
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):
             self._tried(self._system.rm_file, self._path(name))
@@ -132,6 +136,11 @@ class Place:
             self._system.put_file(str(content), path)
         else:
             self._system.pipe_file(path, content)
+
+    def _asked(self, question: Callable[..., T], path: str, **options: object) -> T:
+        """For a small answer. A server that accepts a connection and then says nothing would otherwise take an hour."""
+        deadline = {"timeout": ANSWER_SECONDS} if self._system.async_impl else {}
+        return self._tried(lambda: question(path, **options, **deadline))
 
     def _tried(self, operation: Callable[..., T], *arguments: object) -> T:
         try:

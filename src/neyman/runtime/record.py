@@ -52,6 +52,8 @@ class Feed(Part):
 
     rows: int
     digest: str
+    distinct_rows: int
+    distinct_digest: str
 
 
 class Series(Part):
@@ -109,6 +111,8 @@ class Record(Part):
     series: Series | None = None
     accepted: list[str] = []
     """The failed gates that the spec's `accept` overruled."""
+    earlier_feeds: list[str] = []
+    """The digests of the feeds of the good runs before it in its series."""
     fits: list[Fit] = []
     result: dict[str, Any] | None = None
     files: dict[FileName, str] = {}
@@ -133,8 +137,8 @@ class Record(Part):
 
     def provenance(self) -> dict[str, Any]:
         """As much of the record as a later run needs to compare itself with this one."""
-        kept = {"run_id", "name", "method", "started", "spec", "data", "versions", "code", "user", "series", "accepted"}
-        return self.model_dump(mode="json", include=kept)
+        kept = {"run_id", "name", "method", "started", "spec", "data", "versions", "code", "user", "series"}
+        return self.model_dump(mode="json", include=kept | {"accepted", "earlier_feeds"})
 
     def end(self, status: Status, error: str = "") -> None:
         self.status, self.error, self.ended = status, error, time.time()

@@ -20,13 +20,13 @@ def watched(keys: Mapping[str, Any], run_id: str) -> Iterator[None]:
     from neyman.runtime.processes import python
     from neyman.spec import title_of
 
-    if not (targets := alerts.targets_of(keys)):
+    if not (targets := alerts.in_hand(alerts.targets_of(keys))):
         yield
         return
     sentinel = Popen(python(__name__), stdin=PIPE, stdout=DEVNULL, start_new_session=True, text=True)
     print(json.dumps([targets, title_of(keys), run_id]), file=sentinel.stdin, flush=True)
     try:
-        with alerts.on_error(keys, run_id):
+        with alerts.on_error({**keys, "on_failure": targets}, run_id):
             yield
     finally:
         sentinel.communicate(ENDED)
@@ -37,7 +37,8 @@ def _watch() -> None:
     if sys.stdin.read(len(ENDED)) != ENDED:
         from neyman.runtime import alerts
 
-        alerts.send(targets, name, "crashed", f"The process was killed, perhaps for lack of memory.\nRun {run_id}")
+        text = "The process was killed: by a signal, a time limit or a lack of memory."
+        alerts.send(targets, name, "crashed", alerts.of_run(text, run_id))
 
 
 if __name__ == "__main__":

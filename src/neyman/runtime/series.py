@@ -71,6 +71,7 @@ def _specification(spec: Spec) -> str:
     for analysis in spec.analyses:
         read = analysis.method.keys.keys() - analysis.options.idle_keys().keys()
         keys = analysis.options.model_dump(mode="json", include=read, exclude_defaults=True, fallback=repr)
+        keys["controls"] = sorted(keys.get("controls", ()))
         cells.append([analysis.method.name, analysis.labels, keys])
     query = " ".join((spec.run.query or "").split())
     return digest(ADDRESS.sub("", json.dumps([cells, spec.run.sheet, query], sort_keys=True)))[:16]

@@ -1,6 +1,7 @@
 """`neyman serve`: a Prefect worker for this home's pool, which applies the rule for missed runs before each turn."""
 
 import logging
+import os
 import sys
 import time
 from threading import Event
@@ -17,13 +18,14 @@ from prefect.workers.process import ProcessWorker
 from neyman.errors import InputError
 from neyman.options import without_credentials
 from neyman.runtime import deployments, missed, pools, reconcile, record
-from neyman.runtime.home import taken
+from neyman.runtime.home import folder, taken
 
 TURN_SECONDS = 5
 
 
 def serve(stop: Event) -> None:
     """Work the pool until `stop` is set, one run at a time, since each uses every core."""
+    os.environ["NEYMAN_HOME"] = str(folder())  # each run starts in a folder of its own
     with deployments.connection() as client, pools.serving_lock() as lock:
         _claim(lock)
         pool = pools.created(client)

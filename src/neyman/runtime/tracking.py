@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from neyman.errors import counted
 from neyman.runtime import mlflow_database, mlflow_outbox, telemetry
 from neyman.runtime.databases import GLANCE_SECONDS
-from neyman.runtime.home import lockable, open_lock, taken
+from neyman.runtime.home import folder, lockable, open_lock, taken
 from neyman.runtime.mlflow_address import destination, no_answer, reachable
 from neyman.runtime.mlflow_outbox import outbox, unsent
 from neyman.runtime.processes import detach, python
@@ -45,8 +45,10 @@ def posting(run_id: str) -> Iterator[None]:
 
 
 def post(run_id: str) -> None:
+    """The writer works in the outbox, because a scheduled run's own folder is removed as soon as the run ends."""
     mlflow_outbox.add(run_id)
-    detach(python(__name__), outbox() / "writer.log", "ab")
+    places = {"NEYMAN_HOME": str(folder()), "MLFLOW_TRACKING_URI": destination()}
+    detach(python(__name__), outbox() / "writer.log", "ab", cwd=outbox(), env=os.environ | places)
 
 
 def report(most: int | None = 3) -> None:

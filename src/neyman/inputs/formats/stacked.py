@@ -53,6 +53,8 @@ def _each(paths: Sequence[str], work: Callable[[int], T]) -> list[T]:
     def attempt(number: int) -> T:
         try:
             return work(number)
+        except pa.ArrowInvalid as error:
+            raise InputError("One of the files cannot be read.", cells=f"It is {paths[number]}: {error}") from None
         except InputError as refusal:
             raise combined(
                 [refusal, InputError("It is one of several files.", cells=f"See {paths[number]}.")]
