@@ -125,7 +125,7 @@ def test_rejected_records_are_named_kept_and_hold_up_no_other(database, posted, 
     assert f"{misnamed}: MlflowException" in said and f"{altered}: The record of run {altered} was altered" in said
     assert mlflow_outbox.rejections().keys() == {misnamed, altered}
 
-    monkeypatch.setattr(tracking, "detach", lambda *_: None)
+    monkeypatch.setattr(tracking, "detach", lambda *_, **__: None)
     with tracking.posting(good):
         pass
     assert misnamed in capsys.readouterr().err
