@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from neyman.methods.learners import basis, splines
+from neyman.methods.learners.factors import Factors
 from neyman.methods.learners.targets import Target
 from neyman.methods.portable.grid import coarse
 
@@ -50,7 +51,7 @@ def test_the_first_spline_term_is_the_best_by_brute_force():
     x, w = rng.normal(size=(300, 3)), rng.uniform(0.5, 1.5, 300)
     y = x[:, 0] * x[:, 2] + x[:, 1] / 2 + rng.normal(size=300) / 3
     ordered = np.sort(x, axis=0)
-    factors = splines._factors(ordered)
+    factors = Factors(x, ordered).listed
     parents = [(), *((splines.Factor(j),) for j in range(3))]
     terms = [(*parent, factor) for parent in parents for factor in factors]
     best = min(terms, key=lambda term: np.polyfit(splines._lines([term], x)[0], y, 1, w=w**0.5, full=True)[1][0])
