@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
 from neyman.options import Options
 
@@ -101,7 +101,9 @@ class Neural(Options):
     """A small neural network."""
 
     kind: Literal["neural"] = "neural"
-    layers: tuple[PositiveInt, ...] = Field(default=(32, 16), min_length=1, description="Hidden layers' widths.")
+    layers: tuple[Annotated[int, Field(ge=1, le=2_048)], ...] = Field(
+        default=(32, 16), min_length=1, max_length=8, description="Up to eight hidden layers' widths, each up to 2,048."
+    )
     penalty: float = Field(default=0.1, ge=0, description="The weight decay, as scikit-learn's `alpha`.")
     learning_rate: float = Field(default=0.005, gt=0, le=1, description="Adam's step size.")
     epochs: int = Field(default=200, ge=1, description="The most passes over the rows.")

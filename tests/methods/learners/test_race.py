@@ -78,9 +78,11 @@ def test_a_shortlist_holds_the_columns_that_matter_and_loses_no_faint_ones(learn
     assert error < 30 * 0.04**2 / 2
 
 
-def test_a_network_on_many_rows_finds_a_curve_among_idle_columns():
+@pytest.mark.parametrize("rare", [0, 6])
+def test_a_network_on_many_rows_finds_a_curve_among_idle_columns(rare):
+    """A sample of the rows may have none of a rare dummy's."""
     rng = np.random.default_rng(2)
-    x = rng.normal(size=(12_000, 12))
+    x = np.hstack([rng.normal(size=(12_000, 8)), rng.random((12_000, rare)) < 3e-4])
     signal = np.sin(x[:, 0] + x[:, 1] / 2)
     problem = problem_of(signal + rng.normal(size=len(x)))
     assert np.mean((learners.predict(features_of(x), problem, Network()) - signal[problem.test]) ** 2) < 0.005

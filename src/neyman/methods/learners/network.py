@@ -24,13 +24,14 @@ PATIENCE = 20
 GREATEST_PENALTY = 1e4
 CURVATURE_ROWS = 4_096
 """From twice as many rows, the curvature is estimated on a sample. The gradient is exact, so the optimum stays."""
+FEWEST_SAMPLED = 50
 MOST_ROWS_UNPRUNED = 2_000
 """With more, an input whose penalty reaches the greatest leaves the hidden units, and later steps cost far less."""
 
 
 def find(search: Search) -> Basis:
     """The parameters are, in order, the hidden units' weights, their outputs' and the linear fit's."""
-    curvature_rows = CURVATURE_ROWS if len(search.y) >= 2 * CURVATURE_ROWS else None
+    curvature_rows = CURVATURE_ROWS if _suits_a_sample(search) else None
     if curvature_rows:
         order = search.rng.permutation(len(search.y))
         search = search._replace(x=search.x[order], y=search.y[order], w=search.w[order])
@@ -94,6 +95,14 @@ def find(search: Search) -> Basis:
             break
     weights = parameters[:edge].reshape(units, -1)
     return Basis(lambda x: np.vstack([np.tanh(weights @ _inputs(x)), x.T]), np.delete(penalty[edge:], units) / scale)
+
+
+def _suits_a_sample(search: Search) -> bool:
+    """Whether each column would still rest on many rows, (Σt²)²/Σt⁴, as a rare dummy or a few heavy rows would not."""
+    if (share := CURVATURE_ROWS / len(search.y)) > 0.5:
+        return False
+    squares = search.w * _inputs(search.x) ** 2
+    return bool(np.all(share * squares.sum(axis=1) ** 2 >= FEWEST_SAMPLED * (squares**2).sum(axis=1)))
 
 
 def _inputs(x: Matrix) -> Matrix:
