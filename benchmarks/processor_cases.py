@@ -106,6 +106,7 @@ def simulated():
 def published():
     for path in sorted(EXAMPLES.glob("*.yaml")):
         keys = yaml.safe_load(path.read_text())
+        keys.pop("name", None)  # or each run would be compared with the one before
         yield f"example: {path.stem}", (pd.read_parquet(EXAMPLES / keys.pop("data")), keys)
     sources = {
         "pension": (pd.read_parquet(EXAMPLES / "pension.parquet"), "net_tfa e401 age inc educ fsize marr twoearn db"),

@@ -74,7 +74,7 @@ def _bits(cells: Cells) -> Hashes:
     if pd.api.types.is_datetime64_any_dtype(cells.dtype):
         cells = cells.dt.as_unit("us")
     try:
-        return pd.util.hash_pandas_object(cells, index=False).to_numpy()
+        return np.asarray(pd.util.hash_pandas_object(cells, index=False), np.uint64)
     except TypeError:  # lists and the like, which the reading goes on to refuse by name
         return np.zeros(len(cells), np.uint64)
 
