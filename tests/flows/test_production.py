@@ -4,14 +4,13 @@ import json
 import os
 import signal
 import subprocess
-import sys
-import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 import pytest
 from mlflow import MlflowClient
+from other_processes import background, eventually
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.filters import FlowRunFilter
 from sklearn.linear_model import Ridge
@@ -20,25 +19,6 @@ import neyman
 from neyman.runtime import history, mlflow_outbox, record, server, tracking
 
 KEYS = {"outcome": "y", "treatment": "d", "controls": ["x1", "x2", "x3"], "learner": "linear", "folds": 2}
-
-
-def eventually(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
-
-
-@contextmanager
-def background(*words, **options):
-    process = subprocess.Popen([sys.executable, "-P", *map(str, words)], start_new_session=True, **options)
-    try:
-        yield process
-    finally:
-        if process.poll() is None:
-            os.killpg(process.pid, signal.SIGTERM)
-        process.wait(60)
 
 
 def runs_of(name):
@@ -63,7 +43,7 @@ def test_a_schedule_fires_twice_on_fresh_data_and_both_runs_rerun_identically(co
     def finished(rows):
         return next((one for one in runs_of("nightly") if one.status == "finished" and one.data.rows == rows), None)
 
-    with background("-m", "neyman", "serve"):
+    with background("neyman", "serve"):
         first = eventually(lambda: finished(300))
         confounded(400).to_parquet(tmp_path / "next.parquet")
         (tmp_path / "next.parquet").replace(data)
@@ -84,7 +64,7 @@ def test_a_schedule_fires_twice_on_fresh_data_and_both_runs_rerun_identically(co
 
 
 def test_ui_serves_mlflow_until_it_is_stopped():
-    with background("-m", "neyman", "ui", "--no-browser", stdout=subprocess.PIPE, text=True) as ui, ui.stdout:
+    with background("neyman", "ui", "--no-browser", stdout=subprocess.PIPE, text=True) as ui, ui.stdout:
         prefect, mlflow, _ = (ui.stdout.readline() for _ in range(3))
         port = urlsplit(mlflow.split()[1]).port
         assert server.current().url in prefect and server.answers(port)
@@ -102,7 +82,7 @@ def test_a_killed_run_is_resumed_and_left_running_nowhere(confounded, home, tmp_
     keys = KEYS | {"name": "killed", "repeats": 30, "learner": "ols"}
     (tmp_path / "a.yaml").write_text(json.dumps(keys | {"data": "data.parquet"}))
     before = len(list(home.glob("cache/*/[!.]*")))
-    with background("-m", "neyman", "run", tmp_path / "a.yaml") as process:
+    with background("neyman", "run", tmp_path / "a.yaml") as process:
         eventually(lambda: len(list(home.glob("cache/*/*"))) > before + 10)
         process.kill()
     (killed,) = runs_of("killed")
@@ -123,7 +103,7 @@ def test_records_wait_for_a_teams_server_and_a_teammate_reruns_from_it(confounde
     assert "does not answer" in said and tracking.unsent() == [result.run_id]
     store = ["--backend-store-uri", f"sqlite:///{tmp_path}/team.db", "--artifacts-destination", tmp_path / "artifacts"]
     quiet = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    with background("-m", "mlflow", "server", "--port", port, "--workers", "1", *store, env=quiet, cwd=tmp_path):
+    with background("mlflow", "server", "--port", port, "--workers", "1", *store, env=quiet, cwd=tmp_path):
         eventually(tracking.reachable)
         tracking.sync()
         mlflow = MlflowClient(tracking.destination())

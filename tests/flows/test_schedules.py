@@ -6,13 +6,13 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from threading import Thread
 
 import pytest
+from other_processes import background, eventually
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from prefect.states import Running, Scheduled
@@ -24,25 +24,6 @@ KEYS = {"outcome": "y", "treatment": "d", "controls": ["x1", "x2", "x3"], "learn
 NOON = datetime.now(UTC).replace(hour=12, minute=0, second=0, microsecond=0)
 DAILY = f"0 {(datetime.now(UTC).hour + 12) % 24} * * *"
 """It is not due while these tests run."""
-
-
-def eventually(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
-
-
-@contextmanager
-def background(*words, **options):
-    process = subprocess.Popen([sys.executable, "-P", "-m", *map(str, words)], start_new_session=True, **options)
-    try:
-        yield process
-    finally:
-        if process.poll() is None:
-            os.killpg(process.pid, signal.SIGTERM)
-        process.wait(60)
 
 
 @pytest.fixture

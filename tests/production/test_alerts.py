@@ -10,6 +10,7 @@ import time
 
 import pytest
 from aiosmtpd.controller import Controller
+from other_processes import eventually
 from sklearn.linear_model import Ridge
 
 import neyman
@@ -62,10 +63,7 @@ def test_a_killed_run_alerts(analysis, webhook, here):
             assert process.poll() is None
             time.sleep(0.02)
         os.killpg(process.pid, signal.SIGKILL)
-    for _ in range(1_200):
-        if webhook.alerts:
-            break
-        time.sleep(0.05)
+    eventually(lambda: webhook.alerts, 60)
     assert [alert["title"] for alert in webhook.alerts] == ["Neyman: weekly crashed"]
 
 

@@ -2,12 +2,9 @@
 
 import json
 import os
-import signal
-import subprocess
-import sys
-import time
 
 import pytest
+from other_processes import background, eventually
 
 import neyman
 from neyman.runtime import mlflow_outbox, server, tracking
@@ -20,16 +17,10 @@ def team(here, monkeypatch):
     port = server.free_port()
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
     store = ["--backend-store-uri", f"sqlite:///{here}/team.db", "--artifacts-destination", "artifacts"]
-    command = [sys.executable, "-P", "-m", "mlflow", "server", "--port", str(port), "--workers", "1", *store]
     quiet = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    with subprocess.Popen(command, env=quiet, start_new_session=True) as process:
-        try:
-            while not tracking.reachable():
-                assert process.poll() is None
-                time.sleep(0.2)
-            yield
-        finally:
-            os.killpg(process.pid, signal.SIGTERM)
+    with background("mlflow", "server", "--port", port, "--workers", 1, *store, env=quiet):
+        eventually(tracking.reachable)
+        yield
 
 
 def test_teammates_see_each_others_runs_and_share_a_baseline(team, analysis, new_home, confounded, cli, monkeypatch):
