@@ -137,3 +137,10 @@ def test_copies_in_a_cluster_add_no_precision(quick, confounded):
 def test_refusals(quick, confounded, keys, message):
     with pytest.raises(InputError, match=message):
         quick(confounded().assign(w=np.arange(400) % 40 + 1), method="matching", **keys)
+
+
+def test_matching_on_many_controls_refuses_many_rows_before_it_searches(quick, confounded):
+    frame = confounded(200_001)
+    frame[["x4", "x5", "x6", "x7"]] = np.random.default_rng(1).normal(size=(len(frame), 4))
+    with pytest.raises(InputError, match="7 numeric controls is limited to 200,000 rows"):
+        quick(frame, method="matching", match_on="controls", controls="x*")

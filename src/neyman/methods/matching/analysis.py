@@ -28,6 +28,8 @@ UNTREATED, TREATED = "outcome if untreated", "outcome if treated"
 POOR_BALANCE, FEWEST_MATCHED = 0.25, 10
 LEARNED = Withheld("learned_propensity")
 
+FEW_DIMENSIONS, MOST_ROWS_IN_MANY_DIMENSIONS = 6, 200_000
+
 
 def is_logistic(sample: Sample, options: WeightingOptions) -> bool:
     return sample.propensity is None and (isinstance(options.learner.treatment, Linear) or not sample.controls)
@@ -75,6 +77,18 @@ def require_matchable(sample: Sample, options: MatchingOptions) -> None:
         )
     if options.exact:
         _require_shared_strata(sample, options)
+    elif options.match_on != "propensity" and sample.n > MOST_ROWS_IN_MANY_DIMENSIONS:
+        _require_few_dimensions(sample, options)
+
+
+def _require_few_dimensions(sample: Sample, options: MatchingOptions) -> None:
+    """In many dimensions an exact search compares nearly every pair of rows."""
+    count = sum(not (column.levels or column.two_valued) for column in sample.controls)
+    if count > FEW_DIMENSIONS:
+        raise InputError(
+            f"match_on: Matching on {count} numeric controls is limited to {MOST_ROWS_IN_MANY_DIMENSIONS:,} rows, and "
+            f"there are {sample.n:,}. Match on the propensity or on up to {FEW_DIMENSIONS}, or use `method: att`."
+        )
 
 
 def _require_shared_strata(sample: Sample, options: MatchingOptions) -> None:

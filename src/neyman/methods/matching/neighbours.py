@@ -13,6 +13,8 @@ from neyman.sample import Matrix, Rows, Vector
 ROUNDING = 1e-10
 """Distances that differ by less, in standard deviations, are equal: a position's error does not shrink with a gap."""
 MOST_PAIRS = 100_000_000
+LEAF_ROWS = 48
+"""In many dimensions most leaves are visited, so large ones are quicker."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,7 @@ def nearest(seeking: Matrix, pool: Matrix, count: int, tolerance: float = 0.0, c
     copies = np.bincount(place)
     points = np.empty((len(copies), pool.shape[1]))
     points[place] = pool
-    tree, limit = KDTree(points, balanced_tree=False), np.inf if caliper is None else caliper + ROUNDING
+    tree, limit = KDTree(points, LEAF_ROWS, balanced_tree=False), np.inf if caliper is None else caliper + ROUNDING
     pairs: list[tuple[Rows, Rows]] = []
     left, asked = np.argsort(seeking[:, 0], kind="stable"), count + 1  # in order, the tree stays in the cache
     while len(left):
