@@ -1,10 +1,9 @@
 """JSON objects that end with a checksum of the rest, so that one changed byte is noticed."""
 
-import json
 from typing import Any
 
 import xxhash
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 KEY = b',"checksum":'
 
@@ -17,7 +16,7 @@ def encode(content: dict[str, Any]) -> bytes:
 def decode(text: bytes) -> dict[str, Any]:
     """The object, or a ValueError if it is damaged. One without a checksum, from release 0.1.0, is taken as it is."""
     body, has_checksum, ending = text.rpartition(KEY)
-    content = json.loads(text)
+    content = from_json(text)
     if not isinstance(content, dict) or (has_checksum and ending != _ending(body)):
         raise ValueError("The content does not match its checksum.")
     return content
