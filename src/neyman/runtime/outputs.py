@@ -46,7 +46,7 @@ def checksums(files: Iterable[Path]) -> dict[str, str]:
 def published(out: Place) -> dict[str, Any] | None:
     """The result that is there, if it is one of ours."""
     result = _parsed(out.read(RESULT))
-    return result if isinstance(result, dict) and "run_id" in result else None
+    return result if _is_our_result(result) else None
 
 
 def published_run(out: Place) -> Record | None:
@@ -58,7 +58,7 @@ def published_run(out: Place) -> Record | None:
 
 
 def require_no_other_result(out: Place) -> None:
-    if (found := _parsed(out.read(RESULT))) is not None and not (isinstance(found, dict) and "run_id" in found):
+    if (found := _parsed(out.read(RESULT))) is not None and not _is_our_result(found):
         raise InputError(
             f"out: '{out.url}' has a {RESULT} that Neyman did not write. Move it, or choose another `out`."
         )
@@ -96,7 +96,13 @@ def _ours(out: Place) -> set[str]:
     begun = _plain_names(_parsed(out.read(JOURNAL)))
     if earlier := published(out):
         return {*begun, *_plain_names(earlier.get("files", UNLISTED))}
-    return {*begun, *UNLISTED} if not begun and SIGN_OF_A_REPORT in (out.read("report.html") or b"") else {*begun}
+    if not begun and SIGN_OF_A_REPORT in (out.read("report.html") or b""):
+        return set(UNLISTED)
+    return set(begun)
+
+
+def _is_our_result(content: Any) -> bool:
+    return isinstance(content, dict) and "run_id" in content
 
 
 def _parsed(content: bytes | None) -> Any:
