@@ -88,6 +88,15 @@ def test_a_file_of_the_users_with_one_of_our_names_is_set_aside(analysis, storag
     assert found.pop("report.html.yours") == b"mine" and found.keys() == {"result.json", *whole(found)["files"]}
 
 
+def test_a_file_that_was_set_aside_before_costs_no_other(analysis, storage):
+    theirs = {"report.html": b"new", "report.html.yours": b"old"}
+    for name, content in theirs.items():
+        put(f"{storage}/{name}", content)
+    neyman.run(analysis(out=storage), inline=True)
+    found = contents(storage)
+    assert (found["report.html.yours"], found["report.html.yours.yours"]) == (b"old", b"new")
+
+
 def test_making_up_for_an_earlier_day_leaves_out_as_it_is(analysis, here):
     file = analysis(out="out", rows="{date} > '2000-01-01'")
     runs = [neyman.run(file, inline=True, date=day) for day in ("2999-01-01", "2026-01-12", "2026-01-05")]

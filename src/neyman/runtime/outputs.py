@@ -77,7 +77,10 @@ def publish(run_folder: Path, out: Place) -> None:
     with locked(folder("publishing") / digest(out.url)):
         ours, present = _ours(out), out.names()
         for name in names:
-            if name in present and name not in ours and (aside := f"{name}{SET_ASIDE}") not in present:
+            if name in present and name not in ours:
+                aside = name + SET_ASIDE
+                while aside in present:
+                    aside += SET_ASIDE
                 out.rename(name, aside)
                 print(f"'{out.url}' had a {name} that Neyman did not write. It is now {aside}.", file=sys.stderr)
         ours.update(names)
